@@ -1,0 +1,27 @@
+// Bundles each process to one file in dist/bundles, so that it starts without resolving modules.
+import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const mains = [
+  { out: 'lab', in: 'packages/lab/main.ts' },
+  ...readdirSync('services').map((name) => ({ out: name, in: `services/${name}/main.ts` })),
+].filter((main) => existsSync(main.in));
+
+await build({
+  entryPoints: mains,
+  outdir: 'dist/bundles',
+  outExtension: { '.js': '.cjs' },
+  bundle: true,
+  platform: 'node',
+  format: 'cjs',
+  target: 'node20',
+  // V8 keeps a script's text in memory, so the smaller file is also the smaller process. Names stay for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  legalComments: 'external',
+  logLevel: 'warning',
+});
+
+// etcd3 reads its contracts from `../proto`, relative to the file that it finds itself in.
+cpSync('node_modules/etcd3/proto', 'dist/proto', { recursive: true });
