@@ -1,0 +1,58 @@
+import { type ChannelOptions, Client, credentials, Server, ServerCredentials } from '@grpc/grpc-js';
+import { promisify } from 'node:util';
+import { messageOf, UserError } from '#process/errors';
+import type { Address } from '#process/listen';
+
+/** One side of mutual TLS, as PEM: whom it trusts, and who it is. */
+export interface TlsIdentity {
+  readonly ca: Buffer;
+  readonly cert: Buffer;
+  readonly key: Buffer;
+}
+
+const MAX_MESSAGE_BYTES = 512 * 2 ** 20;
+
+/** grpc-js by itself never notices a silent peer, backs off for two minutes, and obeys proxy variables. */
+export const CHANNEL_OPTIONS: ChannelOptions = {
+  'grpc.keepalive_time_ms': 5000,
+  'grpc.keepalive_timeout_ms': 10_000,
+  'grpc.initial_reconnect_backoff_ms': 50,
+  'grpc.max_reconnect_backoff_ms': 500,
+  'grpc.max_receive_message_length': MAX_MESSAGE_BYTES,
+  'grpc.enable_http_proxy': 0,
+  'grpc.enable_retries': 0,
+  'grpc.enable_channelz': 0,
+  'grpc.service_config_disable_resolution': 1,
+  'grpc.dns_min_time_between_resolutions_ms': 500,
+  'grpc.use_local_subchannel_pool': 1,
+  'grpc-node.flow_control_window': 4 * 2 ** 20,
+  'grpc-node.max_session_memory': Number.MAX_SAFE_INTEGER,
+};
+
+/** The server must prove that it is `serverName`, whatever address it is found at. */
+export function dial(address: string, { ca, cert, key }: TlsIdentity, serverName: string): Client {
+  const options = { ...CHANNEL_OPTIONS, 'grpc.ssl_target_name_override': serverName };
+  return new Client(address, credentials.createSsl(ca, key, cert), options);
+}
+
+/** A request is far smaller than a list's reply may be. */
+const MAX_REQUEST_BYTES = 16 * 2 ** 20;
+
+export const createRpcServer = (): Server =>
+  new Server({ ...CHANNEL_OPTIONS, 'grpc.max_receive_message_length': MAX_REQUEST_BYTES });
+
+/** Serves callers that have a certificate from `ca`. Resolves to the port. */
+export async function serveRpc(
+  server: Server,
+  { host, port }: Address,
+  { ca, cert, key }: TlsIdentity,
+): Promise<number> {
+  const mutualTls = ServerCredentials.createSsl(ca, [{ cert_chain: cert, private_key: key }], true);
+  try {
+    return await promisify(server.bindAsync.bind(server))(`${host}:${port}`, mutualTls);
+  } catch (error) {
+    throw new UserError(
+      `cannot listen on ${host}:${port}; stop what listens there or choose another port (${messageOf(error)})`,
+    );
+  }
+}
