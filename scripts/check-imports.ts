@@ -27,6 +27,7 @@ function objection(file: string, specifier: string): string | undefined {
   }
   if (specifier.startsWith('#')) {
     const name = specifier.slice(1, specifier.indexOf('/'));
+    if (unit === `packages/${name}`) return undefined;
     return (packagesBelow[unit] ?? packagesBelowServices).includes(name) ? undefined : `${name} is not below ${unit}`;
   }
   const owner = libraryOwners[specifier.replace(/\/.*/, '')];
