@@ -50,7 +50,8 @@ export class Apt {
     const libraries = plan.match(/(?<=^Inst )lib\S+/gm) ?? [];
     await mkdir(root, { recursive: true });
     await withScratch(this.#scratch, async (downloads) => {
-      await aptGet(['download', name, ...libraries], downloads);
+      // Told nothing of what is installed, apt cannot prefer an installed version that no mirror has.
+      await aptGet(['download', '--option', 'Dir::State::status=/dev/null', name, ...libraries], downloads);
       for (const file of await readdir(downloads)) {
         await capture('dpkg-deb', ['--extract', join(downloads, file), root], { env: this.#env });
       }
