@@ -98,6 +98,9 @@ export function invalid(
   return new ApiError(422, 'Invalid', message, { ...about(subject, name), causes });
 }
 
+/** For a request that is well formed and cannot be carried out, where no field is to blame. */
+export const unprocessable = (message: string): ApiError => new ApiError(422, 'Invalid', message, {});
+
 export const tooManyRequests = (message: string, retryAfterSeconds: number): ApiError =>
   new ApiError(429, 'TooManyRequests', message, { retryAfterSeconds });
 
