@@ -1,5 +1,5 @@
 // The one file that knows the NATS client library.
-import { connect } from 'nats';
+import { connect, type NatsConnection, nanos } from 'nats';
 
 export interface NatsAccess {
   readonly servers: string[];
@@ -17,15 +17,30 @@ export interface NatsLink {
 const CONNECT_TIMEOUT_MS = 2000;
 const PING_INTERVAL_MS = 5000;
 
-/** The link does not reconnect: the library would drop what is published meanwhile without saying so. */
-export async function connectToNats({ servers, ...tls }: NatsAccess): Promise<NatsLink> {
-  const connection = await connect({
-    servers,
-    tls,
-    reconnect: false,
-    timeout: CONNECT_TIMEOUT_MS,
-    pingInterval: PING_INTERVAL_MS,
-  });
+const STREAM = 'timeline';
+/** Past either limit, the oldest records go. */
+const MAX_STREAM_BYTES = 256 * 1024 * 1024;
+const MAX_RECORD_AGE_MS = 7 * 86_400_000;
+
+/** A connection does not reconnect: the library would drop what is published meanwhile without saying so. */
+function open({ servers, ...tls }: NatsAccess): Promise<NatsConnection> {
+  return connect({ servers, tls, reconnect: false, timeout: CONNECT_TIMEOUT_MS, pingInterval: PING_INTERVAL_MS });
+}
+
+/** Makes the stream that keeps the records, unless it is there. */
+export async function createTimelineStream(access: NatsAccess): Promise<void> {
+  const connection = await open(access);
+  try {
+    const { streams } = await connection.jetstreamManager();
+    const limits = { max_bytes: MAX_STREAM_BYTES, max_age: nanos(MAX_RECORD_AGE_MS) };
+    await streams.add({ name: STREAM, subjects: ['timeline.>'], ...limits });
+  } finally {
+    await connection.close();
+  }
+}
+
+export async function connectToNats(access: NatsAccess): Promise<NatsLink> {
+  const connection = await open(access);
   // A flush that is under way when the connection closes is never answered.
   let failFlush: ((error: Error) => void) | undefined;
   void connection.closed().then(() => failFlush?.(new Error('the NATS connection closed')));

@@ -8,6 +8,8 @@ export interface Happening {
   readonly cause?: string;
   /** One sentence for people. */
   readonly message: string;
+  /** When it began, if that was not just now. */
+  readonly atMs?: number;
   readonly details?: Readonly<Record<string, string | number | boolean>>;
 }
 

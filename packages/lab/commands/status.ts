@@ -1,0 +1,28 @@
+import { ask, ignoreNotRunning } from '../supervisor/client.ts';
+import type { Status } from '../supervisor/protocol.ts';
+import { stoppedStatus } from '../supervisor/status.ts';
+import { type CommandDefinition, folderOf, outputOption, table } from './command.ts';
+import { summary } from './up.ts';
+
+function describe(status: Status): string {
+  if (status.state === 'stopped') return 'The cluster is stopped.';
+  const rows = status.processes.map(({ host, name, pid, state }) => {
+    const address = status.hosts.find((one) => one.name === host)?.address;
+    return [host, address ?? '-', name, String(pid ?? '-'), state];
+  });
+  const faults = status.faults.map((fault) => `\n  ${fault}`).join('');
+  return [
+    summary(status),
+    table([['HOST', 'ADDRESS', 'PROCESS', 'PID', 'STATE'], ...rows]),
+    faults ? `Faults in force:${faults}` : 'No faults are in force.',
+  ].join('\n\n');
+}
+
+export const status: CommandDefinition = (program, cli) => {
+  const command = program.command('status').description('list the hosts, their processes and the faults in force');
+  command.addOption(outputOption()).action(async ({ output }: { output: string }) => {
+    const folder = folderOf(command);
+    const found = (await ask(folder, 'status', {}).catch(ignoreNotRunning)) ?? stoppedStatus(folder);
+    cli.print(output === 'json' ? JSON.stringify(found, undefined, 2) : describe(found));
+  });
+};

@@ -1,0 +1,67 @@
+import { readFileSync } from 'node:fs';
+import type { Clock } from '#process/clock';
+import { hasCode } from '#process/errors';
+import { dieWithParent, type Enclosure } from '../../host/enclosure.ts';
+import { type Cgroup, removeCgroups } from './cgroups.ts';
+import { startHolder } from './holder.ts';
+import type { Switch } from './network.ts';
+
+const NAMESPACES = ['--net', '--mount', '--uts', '--ipc', '--pid', '--cgroup'];
+
+export interface EncloseOptions {
+  readonly script: string;
+  readonly cgroup: Cgroup;
+  readonly network: Switch;
+  readonly port: string;
+  readonly address: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly clock: Clock;
+  readonly onLost: () => void;
+}
+
+/** A process cannot change its own PID namespace, so `unshare` and `nsenter` each fork one child and wait for it. */
+function onlyChildOf(pid: number): number | undefined {
+  try {
+    return Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8'), 10) || undefined;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ESRCH')) return undefined;
+    throw error;
+  }
+}
+
+/** Boots a host with nothing running on it yet. */
+export async function encloseInNamespaces(options: EncloseOptions): Promise<Enclosure> {
+  const { script, cgroup, network, port, address, env, clock, onLost } = options;
+  const unshare = ['unshare', ...NAMESPACES, '--fork', '--kill-child', '--mount-proc'];
+  const holder = await startHolder(cgroup.enter(dieWithParent([...unshare, 'sh', '-c', script])), env);
+  const initPid = onlyChildOf(holder.pid);
+  let isClosed = false;
+  void holder.exited.then(() => isClosed || onLost());
+
+  const system = cgroup.child('system');
+  const pods = cgroup.child('pods');
+  const enclosure: Enclosure = {
+    enter: (command) => system.enter(['nsenter', `--target=${initPid}`, ...NAMESPACES, '--', ...command]),
+    innerPid: onlyChildOf,
+    setFrozen: async (frozen) => pods.setFrozen(frozen),
+    unplug: () => network.unplug(port),
+    async close() {
+      isClosed = true;
+      // The death of process 1 ends all the others, and `unshare` exits once they are gone.
+      const pid = onlyChildOf(holder.pid);
+      if (pid !== undefined) process.kill(pid, 'SIGKILL');
+      await removeCgroups(cgroup.folders, clock);
+      await holder.exited;
+    },
+  };
+  try {
+    system.create();
+    pods.create();
+    cgroup.delegate('system');
+    await network.plug(port, holder.pid, address);
+  } catch (error) {
+    await enclosure.close();
+    throw error;
+  }
+  return enclosure;
+}

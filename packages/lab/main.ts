@@ -1,0 +1,58 @@
+import { homedir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import { Command } from 'commander';
+import { systemClock } from '#process/clock';
+import { UserError } from '#process/errors';
+import { SERVICE_NAMES } from './cluster/spec.ts';
+import { chaos } from './commands/chaos.ts';
+import type { Cli, CommandDefinition } from './commands/command.ts';
+import { destroy, down } from './commands/down.ts';
+import { image } from './commands/image.ts';
+import { node } from './commands/node.ts';
+import { status } from './commands/status.ts';
+import { supervise } from './commands/supervise.ts';
+import { up } from './commands/up.ts';
+import { shellWord } from './host/shell.ts';
+import { searchPath } from './programs/installed.ts';
+
+const commands: CommandDefinition[] = [up, down, destroy, status, node, image, chaos, supervise];
+
+function interruption(): AbortSignal {
+  const interrupted = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => interrupted.abort(new UserError('interrupted')));
+  return interrupted.signal;
+}
+
+function typedAs(script: string): string {
+  if (searchPath(process.env).includes(dirname(script))) return 'pinnace';
+  const nearby = relative(process.cwd(), script);
+  return shellWord(nearby.startsWith('..') ? script : nearby.includes('/') ? nearby : `./${nearby}`);
+}
+
+const cli: Cli = {
+  env: process.env,
+  clock: systemClock,
+  nodePath: process.execPath,
+  bundleFolder: __dirname,
+  self: [process.execPath, __filename],
+  typedAs: typedAs(process.argv[1] ?? 'pinnace'),
+  defaultFolder: join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'pinnace/default'),
+  isRoot: process.getuid?.() === 0,
+  print: (line) => console.log(line),
+  progress: (line) => console.error(line),
+  interruption,
+  setExitCode: (code) => void (process.exitCode = code),
+};
+
+const program = new Command('pinnace')
+  .description('A Kubernetes cluster for labs, chaos tests and demos')
+  .option('--dir <folder>', "the cluster's state", cli.defaultFolder)
+  .configureHelp({ showGlobalOptions: true })
+  .showSuggestionAfterError()
+  .addHelpText('after', `\nThe services also run alone: pinnace ${SERVICE_NAMES.join('|')} --help`);
+for (const define of commands) define(program, cli);
+
+program.parseAsync().catch((error: unknown) => {
+  console.error('pinnace:', error instanceof UserError ? error.message : error);
+  process.exit(1);
+});

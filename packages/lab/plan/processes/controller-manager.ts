@@ -1,0 +1,10 @@
+import { POD_NETWORK } from '../../cluster/spec.ts';
+import { apiAccessFlags, type Recipe, serviceFlags } from '../recipe.ts';
+
+export const controllerManager: Recipe = (ingredients) => ({
+  ...serviceFlags('controller-manager', 'controllerManagerHealth', ingredients),
+  ...apiAccessFlags('controller-manager', { user: 'system:kube-controller-manager', usages: ['client'] }, ingredients),
+  'cluster-cidr': POD_NETWORK,
+  'root-ca-file': ingredients.files.authority('cluster'),
+  timing: ingredients.site.spec.timing,
+});

@@ -1,0 +1,6 @@
+import { apiAccessFlags, type Recipe, serviceFlags } from '../recipe.ts';
+
+export const scheduler: Recipe = (ingredients) => ({
+  ...serviceFlags('scheduler', 'schedulerHealth', ingredients),
+  ...apiAccessFlags('scheduler', { user: 'system:kube-scheduler', usages: ['client'] }, ingredients),
+});

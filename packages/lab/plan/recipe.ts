@@ -1,0 +1,49 @@
+import type { ServiceName } from '../cluster/spec.ts';
+import type { Identity } from '../pki/certificates.ts';
+import type { HostFiles } from './files.ts';
+import { endpointsOf, type Host, type PortName, type Site } from './site.ts';
+
+export interface Ingredients {
+  readonly host: Host;
+  readonly site: Site;
+  readonly files: HostFiles;
+  /** New with every boot of the host. Without one, a kubelet makes its own from the kernel's. */
+  readonly bootId: string | undefined;
+}
+
+/** Flags by name, without the dashes. One that is `undefined` is left out. */
+export type Flags = Readonly<Record<string, string | number | boolean | undefined>>;
+
+/** Says how one process is started. It only describes: `planHost` gathers what it asks for. */
+export type Recipe = (ingredients: Ingredients) => Flags;
+
+/** The user that a process is to NATS, which lets it write to its own subject alone. */
+export const timelineIdentity = (host: string, process: string): Identity => ({
+  user: `${process}.${host}`,
+  usages: ['client'],
+});
+
+/** The flags that all five services take. */
+export function serviceFlags(name: ServiceName, health: PortName, { host, site, files }: Ingredients): Flags {
+  const flags = { 'host-name': host.name, 'health-address': `${host.address}:${host.ports[health]}` };
+  const servers = endpointsOf(site, 'nats', 'nats');
+  if (servers.length === 0) return flags;
+  const { certFile, keyFile } = files.keyPair(`${name}-nats`, 'nats', timelineIdentity(host.name, name));
+  return {
+    ...flags,
+    'nats-servers': servers.join(','),
+    'nats-cafile': files.authority('nats'),
+    'nats-certfile': certFile,
+    'nats-keyfile': keyFile,
+  };
+}
+
+export const firstApiUrl = (site: Site): string => `https://${endpointsOf(site, 'apiserver', 'api')[0]}`;
+
+/** The flags by which a service finds the apiservers and proves who it is. */
+export function apiAccessFlags(name: ServiceName, identity: Identity, { site, files }: Ingredients): Flags {
+  return {
+    kubeconfig: files.kubeconfig(`${name}.kubeconfig`, firstApiUrl(site), identity),
+    apiservers: endpointsOf(site, 'apiserver', 'grpc').join(','),
+  };
+}

@@ -1,0 +1,123 @@
+import { writeFileSync } from 'node:fs';
+import type { Clock } from '#process/clock';
+import { messageOf, UserError } from '#process/errors';
+import type { Logger } from '#process/log';
+import { noTimeline, type Timeline } from '#process/timeline/record';
+import type { ClusterFolder } from '../cluster/folder.ts';
+import { loadedImages } from '../cluster/loaded-images.ts';
+import type { ClusterSpec } from '../cluster/spec.ts';
+import type { Ground } from '../ground/ground.ts';
+import { stopInOrder } from '../host/agent.ts';
+import type { SupervisedProcess } from '../host/supervised-process.ts';
+import { issue } from '../pki/certificates.ts';
+import { type Keyring, loadKeyring } from '../pki/keyring.ts';
+import { ADMIN, renderKubeconfig } from '../pki/kubeconfig.ts';
+import { hostRoles, type Site } from '../plan/site.ts';
+import { AdminApi } from './admin-api.ts';
+import { LabHost } from './lab-host.ts';
+
+export interface LabOptions {
+  readonly folder: ClusterFolder;
+  readonly spec: ClusterSpec;
+  readonly ground: Ground;
+  readonly tools: Pick<Site, 'commands' | 'cniFolder'>;
+  readonly builtinImages: readonly string[];
+  /** With a PATH on which the lab's programs are found. */
+  readonly env: NodeJS.ProcessEnv;
+  readonly clock: Clock;
+  readonly log: Logger;
+  /** Aborts when the lab is to stop. */
+  readonly signal: AbortSignal;
+}
+
+export type CrashListener = (host: string, process: SupervisedProcess, how: string) => void;
+
+/** A running lab: its hosts, and what they have in common. */
+export class Lab {
+  readonly options: LabOptions;
+  readonly keyring: Keyring;
+  readonly api: AdminApi;
+  readonly crashListeners = new Set<CrashListener>();
+  timeline: Timeline = noTimeline;
+  #spec: ClusterSpec;
+  #hosts: LabHost[] = [];
+
+  constructor(options: LabOptions) {
+    const { folder, spec, ground, clock } = options;
+    this.options = options;
+    this.keyring = loadKeyring(folder.pki, clock.nowMs());
+    const server = `https://127.0.0.1:${ground.apiPort}`;
+    const { cluster } = this.keyring.authorities;
+    const admin = issue(cluster, ADMIN, clock.nowMs());
+    const kubeconfig = renderKubeconfig({ server, authority: cluster.certificate, user: ADMIN.user, ...admin });
+    writeFileSync(folder.kubeconfig, kubeconfig, { mode: 0o600 });
+    this.api = new AdminApi(server, cluster.certificate, admin);
+    this.#spec = spec;
+    this.reshape(spec);
+  }
+
+  get spec(): ClusterSpec {
+    return this.#spec;
+  }
+
+  get hosts(): readonly LabHost[] {
+    return this.#hosts;
+  }
+
+  get site(): Site {
+    return { spec: this.#spec, hosts: this.#hosts.map(({ host }) => host), ...this.options.tools };
+  }
+
+  get images(): string[] {
+    return [...this.options.builtinImages, ...loadedImages(this.options.folder)];
+  }
+
+  host(name: string): LabHost {
+    const found = this.#hosts.find((host) => host.name === name);
+    if (found) return found;
+    const pool = this.#spec.nodes.find((node) => node.name === name)?.host;
+    if (pool) throw new UserError(`${name} shares one process with the other simulated nodes of the host ${pool}`);
+    throw new UserError(`this lab has no host "${name}". It has ${this.#hosts.map((host) => host.name).join(', ')}`);
+  }
+
+  /** Makes the list of hosts match `spec`. New hosts are off, and hosts that go must be. */
+  reshape(spec: ClusterSpec): void {
+    const { folder, ground, env, clock, log } = this.options;
+    const before = new Map(this.#hosts.map((host) => [host.name, host]));
+    this.#hosts = hostRoles(spec).map((role) => {
+      const { name } = role;
+      const host: LabHost =
+        before.get(name) ??
+        new LabHost({
+          host: { ...role, ...ground.place(name) },
+          folder: folder.host(name),
+          ground,
+          keyring: this.keyring,
+          env,
+          clock,
+          onCrash: (process, how) => this.#crashed(name, process, how),
+          onLost: () => void host.powerOff().catch((error: unknown) => log.error(messageOf(error))),
+        });
+      before.delete(name);
+      return host;
+    });
+    for (const name of before.keys()) ground.release(name);
+    this.#spec = spec;
+  }
+
+  boot(host: LabHost, signal: AbortSignal = this.options.signal): Promise<void> {
+    return host.boot(this.site, this.images, signal);
+  }
+
+  async stop(gracefully: boolean): Promise<void> {
+    if (gracefully) await stopInOrder(this.#hosts.flatMap(({ agent }) => agent?.processes ?? []));
+    await Promise.all(this.#hosts.map((host) => host.kill()));
+  }
+
+  #crashed(host: string, process: SupervisedProcess, how: string): void {
+    const message = `${host}/${process.plan.name} ${how}`;
+    this.options.log.warn(message);
+    this.timeline.record({ what: 'process-crashed', object: `Host/${host}`, message });
+    for (const listener of this.crashListeners) listener(host, process, how);
+  }
+}

@@ -1,0 +1,49 @@
+import type { Clock } from '#process/clock';
+import type { Logger } from '#process/log';
+import type { ClusterFolder } from '../cluster/folder.ts';
+import type { ClusterSpec, Runtime } from '../cluster/spec.ts';
+import { openLoopbackGround } from '../ground/loopback.ts';
+import { clearNamespaceGround, openNamespaceGround } from '../ground/namespaces/ground.ts';
+import { ensureImages } from '../images/builtin.ts';
+import { processCommands } from '../plan/commands.ts';
+import { CONTROL_PLANE_PROGRAMS, NODE_PROGRAMS, type ProgramName } from '../programs/catalog.ts';
+import { ensurePrograms } from '../programs/ensure.ts';
+import type { Progress } from '../programs/program.ts';
+import { Lab } from './lab.ts';
+
+export interface Surroundings {
+  readonly folder: ClusterFolder;
+  readonly nodePath: string;
+  readonly bundleFolder: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+}
+
+export const programsFor = (runtime: Runtime): ProgramName[] => [
+  ...CONTROL_PLANE_PROGRAMS,
+  ...(runtime === 'containerd' ? NODE_PROGRAMS : []),
+];
+
+/** Gets the programs and prepares the ground. No host is running yet. */
+export async function openLab(spec: ClusterSpec, surroundings: Surroundings, progress: Progress): Promise<Lab> {
+  const { folder, nodePath, bundleFolder, clock, log, signal } = surroundings;
+  const programs = await ensurePrograms(programsFor(spec.runtime), progress, surroundings.env);
+  const env = { ...surroundings.env, ...programs.env };
+  const commands = processCommands(nodePath, bundleFolder);
+  const common = { folder, spec, env, clock, log, signal };
+
+  if (spec.runtime === 'simulated') {
+    const ground = await openLoopbackGround(folder, spec);
+    return new Lab({ ...common, ground, tools: { commands, cniFolder: '' }, builtinImages: [] });
+  }
+  const builtinImages = await ensureImages(progress, surroundings.env);
+  try {
+    const ground = await openNamespaceGround(folder, spec, env, clock);
+    return new Lab({ ...common, ground, tools: { commands, cniFolder: programs.cniDir }, builtinImages });
+  } catch (error) {
+    await clearNamespaceGround(folder, env, clock);
+    throw error;
+  }
+}
