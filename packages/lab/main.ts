@@ -12,10 +12,11 @@ import { node } from './commands/node.ts';
 import { status } from './commands/status.ts';
 import { supervise } from './commands/supervise.ts';
 import { up } from './commands/up.ts';
+import { container } from './compose/command.ts';
 import { shellWord } from './host/shell.ts';
 import { searchPath } from './programs/installed.ts';
 
-const commands: CommandDefinition[] = [up, down, destroy, status, node, image, chaos, supervise];
+const commands: CommandDefinition[] = [up, down, destroy, status, node, image, chaos, supervise, container];
 
 function interruption(): AbortSignal {
   const interrupted = new AbortController();

@@ -26,7 +26,7 @@ mount -t overlay -o lowerdir=${target},upperdir=${store}/upper,workdir=${store}/
 }
 
 /** Mounted from inside the host's cgroup namespace, each shows the host's cgroup as its root. */
-function cgroupMounts(hierarchies: readonly Hierarchy[]): string {
+export function cgroupMounts(hierarchies: readonly Hierarchy[]): string {
   if (hierarchies.some(({ version }) => version === 2)) return 'mount -t cgroup2 cgroup2 /sys/fs/cgroup';
   const mounts = hierarchies.flatMap(({ controllers }) => [
     `mount -t cgroup -o ${controllers} cgroup ${controllers}`,

@@ -1,0 +1,51 @@
+// The `keys` service. It alone sees the authorities' keys, and it puts into each volume only that container's own.
+import { chownSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Keyring, loadKeyring } from '../pki/keyring.ts';
+import { ADMIN } from '../pki/kubeconfig.ts';
+import { writeHostFiles } from '../pki/provision.ts';
+import type { PlannedFile } from '../plan/files.ts';
+import { planHost } from '../plan/plan.ts';
+import { LAB_HOST, type Site } from '../plan/site.ts';
+import { labAccess } from './lab.ts';
+
+export const USER_KUBECONFIG = 'compose.kubeconfig';
+
+export interface KeyPlaces {
+  readonly keyring: string;
+  /** Has each container's volume, under its name. */
+  readonly volumes: string;
+  /** A folder of the user's, which gets a kubeconfig. */
+  readonly userFolder: string;
+  /** Where the API is published on the user's machine. */
+  readonly apiPort: number;
+}
+
+/**
+ * Compose runs this again whenever it starts any service, so files that are there stay as they are: a running process
+ * might be reading them. The receipt comes last, and lists the files so that a newer Pinnace can add one.
+ */
+function provide(files: readonly PlannedFile[], keyring: Keyring, folder: string, nowMs: number): void {
+  const wanted = JSON.stringify([keyring.authorities.cluster.certificate, files]);
+  const receipt = join(folder, 'keys.json');
+  if (existsSync(receipt) && readFileSync(receipt, 'utf8') === wanted) return;
+  writeHostFiles(files, keyring, folder, nowMs);
+  writeFileSync(receipt, wanted);
+}
+
+export function handOutKeys(site: Site, places: KeyPlaces, nowMs: number): void {
+  const keyring = loadKeyring(places.keyring, nowMs);
+  for (const host of site.hosts) {
+    // Configuration holds the container's address, so the container writes that itself.
+    const keys = planHost(host, site).files.filter(({ kind }) => kind !== 'text');
+    provide(keys, keyring, join(places.volumes, host.name), nowMs);
+  }
+  provide(labAccess(site).files, keyring, join(places.volumes, LAB_HOST), nowMs);
+
+  const server = `https://127.0.0.1:${places.apiPort}`;
+  const kubeconfig: PlannedFile = { kind: 'kubeconfig', path: USER_KUBECONFIG, server, identity: ADMIN };
+  writeHostFiles([kubeconfig], keyring, places.userFolder, nowMs);
+  // This runs as root, and the file is for whoever owns the folder.
+  const { uid, gid } = statSync(places.userFolder);
+  chownSync(join(places.userFolder, USER_KUBECONFIG), uid, gid);
+}

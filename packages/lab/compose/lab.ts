@@ -1,0 +1,82 @@
+// The `lab` service: the user's foothold in the cluster. It has the admin's kubeconfig, starts the sample app, and
+// stands in front of the app's NodePort, so that the published port outlives any node.
+import { once } from 'node:events';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from '#process/errors';
+import { listen } from '#process/listen';
+import type { NatsAccess } from '#process/timeline/nats';
+import type { Cli } from '../commands/command.ts';
+import { poll } from '../host/poll.ts';
+import { run } from '../host/run.ts';
+import { ADMIN } from '../pki/kubeconfig.ts';
+import { HostFiles, type PlannedFile } from '../plan/files.ts';
+import { TIMELINE_KEEPER } from '../plan/processes/nats.ts';
+import { firstApiUrl } from '../plan/recipe.ts';
+import { endpointsOf, type Site } from '../plan/site.ts';
+import { createRelay } from './relay.ts';
+import { CONTAINER_HOME } from './site.ts';
+
+/** As in examples/hello.yaml. */
+const APP_NODE_PORT = 30080;
+/** The container's health check looks for it. */
+const READY_FILE = '/run/ready';
+/** So that an app which the user has changed or deleted is left that way. */
+const APP_RECEIPT = join(CONTAINER_HOME, 'app-started');
+
+export function labAccess(site: Site): { files: PlannedFile[]; kubeconfig: string; nats: NatsAccess } {
+  const files = new HostFiles(CONTAINER_HOME);
+  const kubeconfig = files.kubeconfig('kubeconfig', firstApiUrl(site), ADMIN);
+  const keeper = files.keyPair('timeline', 'nats', TIMELINE_KEEPER);
+  const nats = { servers: endpointsOf(site, 'nats', 'nats'), caFile: files.authority('nats'), ...keeper };
+  return { files: files.planned, kubeconfig, nats };
+}
+
+const nextSteps = (appPort: number): string => `
+The cluster is ready. In the folder of docker-compose.yml:
+
+  export KUBECONFIG=$PWD/compose.kubeconfig
+  kubectl get pods -o wide            # or, without kubectl: docker compose exec lab kubectl get pods
+  curl http://127.0.0.1:${appPort}
+  docker compose kill node-2          # and watch its pods move
+`;
+
+export async function runLab(site: Site, publishedAppPort: number, cli: Cli): Promise<void> {
+  const signal = cli.interruption();
+  const stopped = once(signal, 'abort');
+  const { kubeconfig, nats } = labAccess(site);
+  const nodes = site.spec.nodes.map(({ name }) => name);
+  const kubectl = (...args: string[]): Promise<string> =>
+    run(['kubectl', '--kubeconfig', kubeconfig, ...args], cli.env);
+
+  function insist(action: () => Promise<unknown>): Promise<void> {
+    let lastProblem = '';
+    return poll(cli.clock, signal, async () => {
+      const problem = await action().then(() => undefined, messageOf);
+      if (problem && problem !== lastProblem) cli.progress(`waiting: ${(lastProblem = problem).split('\n').at(-1)}`);
+      return problem === undefined;
+    });
+  }
+
+  async function startApp(): Promise<void> {
+    // A pod is never moved to a node that comes later, so all must be there first.
+    await insist(async () => {
+      await kubectl('wait', '--for=condition=Ready', 'nodes', ...nodes);
+      const taints = await kubectl('get', 'nodes', '--output=jsonpath={..taints}');
+      if (taints) throw new Error(`a node has the taints ${taints}`);
+    });
+    await insist(() => kubectl('apply', '--validate=false', '-f', join(cli.bundleFolder, '../../examples/hello.yaml')));
+    await insist(() => kubectl('rollout', 'status', 'deployment/hello'));
+    writeFileSync(APP_RECEIPT, '');
+  }
+
+  const relay = createRelay(nodes.map((host) => ({ host, port: APP_NODE_PORT })));
+  await listen(relay, { host: '0.0.0.0', port: APP_NODE_PORT });
+  const { createTimelineStream } = await import('#process/timeline/nats');
+  await insist(() => createTimelineStream(nats));
+  await (existsSync(APP_RECEIPT) ? insist(() => kubectl('get', '--raw=/readyz')) : startApp());
+  writeFileSync(READY_FILE, '');
+  cli.print(nextSteps(publishedAppPort));
+  await stopped;
+  relay.close();
+}
