@@ -1,0 +1,131 @@
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import { KubeConfig } from '@kubernetes/client-node';
+import { deferred } from '#process/deferred';
+import { Connection } from './connection.ts';
+
+export const CLIENTS = 64;
+
+export const JSON_TYPE = 'application/json';
+export const MERGE_PATCH = 'application/merge-patch+json';
+
+/** A request's bytes. They are made before the clock starts. */
+export function request(method: string, path: string, body?: object, type = JSON_TYPE, accept = JSON_TYPE): Buffer {
+  const payload = Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body) ?? '');
+  const content = body ? `Content-Type: ${type}\r\nContent-Length: ${payload.length}\r\n` : '';
+  const head = `${method} ${path} HTTP/1.1\r\nHost: kubernetes\r\nUser-Agent: bench\r\nAccept: ${accept}\r\n${content}\r\n`;
+  return Buffer.concat([Buffer.from(head), payload]);
+}
+
+export interface Watch {
+  /** Resolves when the watcher says that it has seen enough, and fails if the stream ends before. */
+  readonly done: Promise<void>;
+}
+
+/** The one client that drives both clusters, as their admin. */
+export class Client {
+  readonly #options: ConnectionOptions;
+  readonly #opened: Connection[] = [];
+  readonly #idle: Connection[] = [];
+
+  constructor(kubeconfigFile: string) {
+    const config = new KubeConfig();
+    config.loadFromFile(kubeconfigFile);
+    const [cluster, user] = [config.getCurrentCluster(), config.getCurrentUser()];
+    const pem = (data: string = ''): Buffer => Buffer.from(data, 'base64');
+    const { hostname, port } = new URL(cluster?.server ?? '');
+    const credentials = { ca: pem(cluster?.caData), cert: pem(user?.certData), key: pem(user?.keyData) };
+    this.#options = { host: hostname, port: Number(port), secureContext: createSecureContext(credentials) };
+  }
+
+  async #take(): Promise<Connection> {
+    const idle = this.#idle.pop();
+    if (idle) return idle;
+    const connection = await Connection.open(this.#options);
+    this.#opened.push(connection);
+    return connection;
+  }
+
+  /** For setting up and checking, where the client's own cost does not matter. */
+  async call<T = unknown>(method: string, path: string, body?: object, type?: string): Promise<T> {
+    const connection = await this.#take();
+    const parts: Buffer[] = [];
+    await connection.send(request(method, path, body, type), { onBody: (bytes) => parts.push(Buffer.from(bytes)) });
+    this.#idle.push(connection);
+    return JSON.parse(Buffer.concat(parts).toString()) as T;
+  }
+
+  async isReady(): Promise<boolean> {
+    await this.load([request('GET', '/readyz')], 200, 1);
+    return true;
+  }
+
+  async list<T>(path: string): Promise<T[]> {
+    return (await this.call<{ items: T[] }>('GET', path)).items;
+  }
+
+  /** Sends every request, `clients` at a time, and gives the milliseconds that it took. Each must get `status`. */
+  async load(requests: readonly Buffer[], status: number, clients: number = CLIENTS): Promise<number> {
+    const connections = await Promise.all(Array.from({ length: clients }, () => this.#take()));
+    const queue = requests.values();
+    const startedMs = performance.now();
+    await Promise.all(
+      connections.map(async (connection) => {
+        for (const next of queue) {
+          const got = await connection.send(next);
+          if (got !== status) throw new Error(`expected status ${status}, got ${got}`);
+        }
+      }),
+    );
+    const tookMs = performance.now() - startedMs;
+    this.#idle.push(...connections);
+    return tookMs;
+  }
+
+  /** Resolves once the server has accepted the watch. `isEnough` gets the stream's bytes as they come. */
+  async watchBytes(path: string, isEnough: (bytes: Buffer) => boolean): Promise<Watch> {
+    const connection = await this.#take();
+    const [accepted, enough] = [deferred(), deferred()];
+    const onBody = (bytes: Buffer): void => {
+      if (!isEnough(bytes)) return;
+      connection.close();
+      enough.resolve();
+    };
+    const ended = connection
+      .send(request('GET', `${path}${path.includes('?') ? '&' : '?'}watch=true`), {
+        onHead: () => accepted.resolve(),
+        onBody,
+      })
+      .then(() => Promise.reject(new Error(`the watch of ${path} ended early`)));
+    await Promise.race([accepted.promise, ended]);
+    const done = Promise.race([enough.promise, ended]);
+    // Its failure belongs to whoever awaits it later.
+    done.catch(() => undefined);
+    return { done };
+  }
+
+  /** Waits for `count` events, and parses none: each is one line. */
+  countEvents(path: string, count: number): Promise<Watch> {
+    const newline = 0x0a;
+    let seen = 0;
+    return this.watchBytes(path, (bytes) => {
+      for (let at = bytes.indexOf(newline); at >= 0; at = bytes.indexOf(newline, at + 1)) seen++;
+      return seen >= count;
+    });
+  }
+
+  watch<T>(path: string, isEnough: (object: T, type: string) => boolean): Promise<Watch> {
+    let partial = '';
+    return this.watchBytes(path, (bytes) => {
+      const lines = (partial + bytes.toString('latin1')).split('\n');
+      partial = lines.pop() ?? '';
+      return lines.some((line) => {
+        const { object, type } = JSON.parse(line) as { object: T; type: string };
+        return isEnough(object, type);
+      });
+    });
+  }
+
+  close(): void {
+    for (const connection of this.#opened) connection.close();
+  }
+}

@@ -1,0 +1,40 @@
+import type { Row } from './row.ts';
+import { create } from './rows/create.ts';
+import { customResources } from './rows/custom-resources.ts';
+import { failover } from './rows/failover.ts';
+import { fanOut } from './rows/fan-out.ts';
+import { get } from './rows/get.ts';
+import { job } from './rows/job.ts';
+import { list } from './rows/list.ts';
+import { idleMemory, loadedMemory } from './rows/memory.ts';
+import { namespaceDeletion } from './rows/namespace-deletion.ts';
+import { apply, strategicPatch } from './rows/patch.ts';
+import { podBurst, podStart } from './rows/pod-start.ts';
+import { proxyBulk, proxyConnections, proxyKeepAlive } from './rows/proxy.ts';
+import { rollout } from './rows/rollout.ts';
+import { start } from './rows/start.ts';
+import { writeLatency } from './rows/write-latency.ts';
+
+/** In the table's order. */
+export const rows: readonly Row[] = [
+  start,
+  idleMemory,
+  loadedMemory,
+  create,
+  writeLatency,
+  get,
+  strategicPatch,
+  apply,
+  customResources,
+  list,
+  fanOut,
+  rollout,
+  job,
+  namespaceDeletion,
+  podStart,
+  podBurst,
+  failover,
+  proxyKeepAlive,
+  proxyConnections,
+  proxyBulk,
+];

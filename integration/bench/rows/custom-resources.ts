@@ -1,0 +1,50 @@
+import { request } from '../client/client.ts';
+import { untilAnswers } from '../contenders/contender.ts';
+import { expectCount, perSecond, type Row, times } from '../row.ts';
+
+const WIDGETS = '/apis/example.com/v1/namespaces/default/widgets';
+
+const object = (properties: object): object => ({ type: 'object', properties });
+const part = object({ name: { type: 'string', pattern: '^[a-z0-9-]+$' }, weight: { type: 'integer', default: 1 } });
+const schema = object({
+  spec: object({ size: { type: 'integer', minimum: 1 }, parts: { type: 'array', items: part } }),
+});
+
+const definition = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: 'widgets.example.com' },
+  spec: {
+    group: 'example.com',
+    scope: 'Namespaced',
+    names: { plural: 'widgets', kind: 'Widget' },
+    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: schema } }],
+  },
+};
+
+const creations = (prefix: string, count: number): Buffer[] =>
+  times(count, (index) =>
+    request('POST', WIDGETS, {
+      apiVersion: 'example.com/v1',
+      kind: 'Widget',
+      metadata: { name: `${prefix}-${index}` },
+      spec: { size: 3, parts: times(20, (number) => ({ name: `part-${number}` })) },
+    }),
+  );
+
+export const customResources: Row = {
+  name: 'custom-resources',
+  title: 'Create custom resources with a schema, 64 clients',
+  unit: 'objects/s',
+  async measure({ start, scaled }) {
+    const { client } = await start();
+    await client.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', definition);
+    await untilAnswers(client, WIDGETS);
+    const [warmUp, count] = [scaled(2000), scaled(8000)];
+    // Upstream holds each create for 2 s while a definition is under 5 s old. The warm-up outlasts that.
+    await client.load(creations('warm', warmUp), 201);
+    const tookMs = await client.load(creations('widget', count), 201);
+    expectCount('widgets', (await client.list(WIDGETS)).length, warmUp + count);
+    return perSecond(count, tookMs);
+  },
+};
