@@ -1,0 +1,93 @@
+import { promisify } from 'node:util';
+import { unavailable, unknownOutcome } from '#api/errors';
+import { type Clock, sleep } from '#process/clock';
+import { APISERVER_NAME } from '#rpc/api-service';
+import { dial, type TlsIdentity } from '#rpc/channel';
+import { type Call, type Reply, Session } from './session.ts';
+
+export interface ConnectionOptions {
+  readonly addresses: readonly string[];
+  readonly identity: TlsIdentity;
+  readonly clock: Clock;
+}
+
+/** With other apiservers to try, one gets this long to accept. It doubles with each round, for a busy machine's sake. */
+const FIRST_DIAL_MS = 400;
+const MAX_DIAL_MS = 5000;
+const REDIAL_PAUSE_MS = 20;
+
+/** Keeps a session with one of the apiservers, and moves to the next when that one fails or falls silent. */
+export class Connection {
+  readonly #options: ConnectionOptions;
+  readonly #closing = new AbortController();
+  readonly #lossListeners = new Set<() => void>();
+  #session: Promise<Session> | undefined;
+  #dials = 0;
+
+  constructor(options: ConnectionOptions) {
+    this.#options = options;
+  }
+
+  /** Resolves when an apiserver has accepted, however long that takes. */
+  session(): Promise<Session> {
+    return (this.#session ??= this.#dialUntilAccepted());
+  }
+
+  /** Sends a call once. Whether to repeat it is for the caller to judge, since a lost reply may hide a write. */
+  call(call: Call, timeoutMs: number): Promise<Reply> {
+    const { clock, addresses } = this.#options;
+    return new Promise((resolve, reject) => {
+      let sentOn: Session | undefined;
+      let timedOut = false;
+      const cancel = clock.after(timeoutMs, () => {
+        timedOut = true;
+        const why = `no apiserver answered within ${timeoutMs} ms`;
+        reject(sentOn ? unknownOutcome(why) : unavailable(why));
+        // Leaving the only apiserver would add the cost of reconnecting to whatever slows it down.
+        if (addresses.length > 1) sentOn?.end(why);
+      });
+      this.session()
+        .then(async (session) => {
+          sentOn = session;
+          if (!timedOut) resolve(await session.call(call));
+        })
+        .catch(reject)
+        .finally(cancel);
+    });
+  }
+
+  /** `listener` runs each time that a session is lost. */
+  onLoss(listener: () => void): void {
+    this.#lossListeners.add(listener);
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.#session?.then(
+      (session) => session.end('the client was closed'),
+      () => {},
+    );
+  }
+
+  async #dialUntilAccepted(): Promise<Session> {
+    const { addresses, identity, clock } = this.#options;
+    const { signal } = this.#closing;
+    for (let tries = 0; !signal.aborted; tries++) {
+      if (this.#dials > 0) await sleep(clock, REDIAL_PAUSE_MS, signal);
+      const channel = dial(addresses[this.#dials++ % addresses.length] ?? '', identity, APISERVER_NAME);
+      const limitMs = Math.min(MAX_DIAL_MS, FIRST_DIAL_MS * 2 ** Math.floor(tries / addresses.length));
+      try {
+        await promisify(channel.waitForReady.bind(channel))(clock.nowMs() + limitMs);
+        return new Session(channel, () => this.#lose());
+      } catch {
+        channel.close();
+      }
+    }
+    throw unavailable('the client was closed');
+  }
+
+  #lose(): void {
+    this.#session = undefined;
+    for (const listener of this.#lossListeners) listener();
+  }
+}
