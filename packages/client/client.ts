@@ -129,7 +129,7 @@ export class Client<C extends Transport = Connection> {
   /** Sends only what the status endpoint reads. The object's uid and resourceVersion are preconditions. */
   updateStatus<T extends KubeObject & { status?: unknown }>(
     kind: Kind<T>,
-    { apiVersion, metadata: { managedFields: _, ...metadata } }: T,
+    { apiVersion, metadata }: T,
     status: T['status'],
   ): Promise<T> {
     const body = { apiVersion, kind: kind.kind, metadata, status };

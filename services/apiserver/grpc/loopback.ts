@@ -1,0 +1,20 @@
+import { Client, type Transport } from '#client/client';
+import { pinnace } from '#rpc/generated/api';
+import type { Apiserver } from '../apiserver.ts';
+import type { User } from '../request.ts';
+import { refusal, requestOf, serveCall } from './calls.ts';
+
+const APISERVER: User = { name: 'system:apiserver', groups: ['system:masters', 'system:authenticated'] };
+
+/** The client that other processes have, with a function call in the place of the network and the guard. */
+export function createLoopbackClient(api: Apiserver): Client<Transport> {
+  return new Client({
+    async call(call) {
+      const answer = await serveCall(api, requestOf(call, APISERVER), call).catch((error: unknown) =>
+        refusal(api, error),
+      );
+      return new pinnace.Reply(answer);
+    },
+    close() {},
+  });
+}

@@ -1,0 +1,62 @@
+import type { X509Certificate } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import { parseFieldSelector, pinnedValue } from '#api/field-selector';
+
+export type MaybePromise<T> = T | Promise<T>;
+
+export interface User {
+  readonly name: string;
+  readonly uid?: string;
+  readonly groups: readonly string[];
+  readonly extra?: Readonly<Record<string, readonly string[]>>;
+}
+
+/** What a caller presented at either door. */
+export interface Credentials {
+  /** Only one that TLS has verified against --client-ca-file. It is the same object for a whole connection. */
+  readonly certificate?: X509Certificate;
+  readonly headers: IncomingHttpHeaders;
+}
+
+/** What a request asks to do. A part that does not apply is the empty string. */
+export interface Attributes {
+  /** get, list, watch, create, update, patch, delete or deletecollection; outside resources, the method in lower case. */
+  readonly verb: string;
+  readonly group: string;
+  readonly version: string;
+  /** Empty for a path such as /version. */
+  readonly resource: string;
+  readonly subresource: string;
+  /** For a Namespace, its own name. */
+  readonly namespace: string;
+  /** For a list or a watch, the name that its field selector pins. */
+  readonly name: string;
+  /** The URL's path. Empty over gRPC. */
+  readonly path: string;
+  /** The query string, or a gRPC call's options. */
+  readonly options: URLSearchParams;
+}
+
+/** A request as REST and gRPC both hand it to the pipeline. */
+export interface ApiRequest extends Attributes {
+  readonly user: User;
+  readonly userAgent: string;
+  /** A leader's term. The request's write commits only while that lasts. */
+  readonly term?: string;
+  /** Sent back as Warning headers. */
+  readonly warnings: Set<string>;
+  /** More headers for the reply, whether it succeeds or not. */
+  readonly replyHeaders: Record<string, string>;
+}
+
+export interface Body {
+  readonly bytes: Uint8Array;
+  /** Without parameters such as the charset. */
+  readonly contentType: string;
+}
+
+export const MAX_BODY_BYTES = 3 * 2 ** 20;
+
+/** A list or a watch of one name is authorized as being about that name. */
+export const pinnedName = (options: URLSearchParams): string =>
+  pinnedValue(parseFieldSelector(options.get('fieldSelector') ?? ''), 'metadata.name') ?? '';
