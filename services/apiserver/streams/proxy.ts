@@ -1,0 +1,139 @@
+// `…/pods/NAME/proxy/PATH`, and the same for Services and Nodes.
+import { once } from 'node:events';
+import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { connect as connectTls } from 'node:tls';
+import { badRequest, unavailable } from '#api/errors';
+import type { KubeObject } from '#api/kind';
+import type { Node, Pod, Service } from '#api/types';
+import { messageOf } from '#process/errors';
+import type { ConnectSubresource, RequestContext } from '../registry/definition.ts';
+import { readBody } from '../rest/body.ts';
+import type { HttpExchange } from '../rest/exchange.ts';
+import { queryKubelet } from './kubelets.ts';
+import { connectToPod, connectToService } from './pod-connections.ts';
+
+const VERBS = ['create', 'delete', 'get', 'patch', 'update'];
+const NODE_QUERY_LIMIT_MS = 90_000;
+/** These describe one connection, or are the caller's credentials, which a pod must not learn. */
+const UNSHARED_HEADER =
+  /^(:.*|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|authorization|impersonate-.*)$/;
+const TOKEN_PROTOCOL = /base64url\.bearer\.authorization\.k8s\.io\.[^,]*,?\s*/g;
+
+/** The name in the URL is `[SCHEME:]NAME[:PORT]`. */
+export function parseProxyTarget(text: string): { isHttps: boolean; port: string } {
+  const parts = text.split(':');
+  const scheme = parts.length === 3 ? parts[0] : 'http';
+  if (parts.length > 3 || (scheme !== 'http' && scheme !== 'https')) throw badRequest(`invalid proxy target "${text}"`);
+  return { isHttps: scheme === 'https', port: parts.length > 1 ? (parts.at(-1) ?? '') : '' };
+}
+
+function sharedHeaders(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  const shared = Object.fromEntries(Object.entries(headers).filter(([name]) => !UNSHARED_HEADER.test(name)));
+  const protocols = headers['sec-websocket-protocol']?.replaceAll(TOKEN_PROTOCOL, '').replace(/,\s*$/, '');
+  return protocols === undefined ? shared : { ...shared, 'sec-websocket-protocol': protocols };
+}
+
+const queryOf = ({ incoming: { url = '' } }: HttpExchange): string =>
+  url.includes('?') ? url.slice(url.indexOf('?')) : '';
+
+function spliceUpgrade(
+  reply: IncomingMessage,
+  backend: Duplex,
+  backendHead: Buffer,
+  upgrade: NonNullable<HttpExchange['upgrade']>,
+): void {
+  const { socket, head } = upgrade();
+  const lines = reply.rawHeaders.map((text, index) => (index % 2 === 0 ? `${text}: ` : `${text}\r\n`));
+  socket.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`);
+  socket.unshift(head);
+  backend.unshift(backendHead);
+  Promise.all([pipeline(socket, backend), pipeline(backend, socket)]).catch(() => {});
+}
+
+async function relay(
+  connect: (port: string) => Promise<Duplex>,
+  { request }: RequestContext,
+  http: HttpExchange,
+): Promise<void> {
+  const { incoming, response, trailingPath, upgrade } = http;
+  const prefix = request.path.slice(0, request.path.length - trailingPath.length);
+  // Without the slash, a page's relative links would leave the proxy.
+  if (trailingPath === '' && request.verb === 'get' && !upgrade) {
+    return void response.writeHead(301, { location: `${prefix}/${queryOf(http)}` }).end();
+  }
+  const { isHttps, port } = parseProxyTarget(request.name);
+  const plain = await connect(port);
+  const connection = isHttps ? connectTls({ socket: plain, rejectUnauthorized: false }) : plain;
+  const headers = {
+    host: incoming.headers[':authority']?.toString(),
+    ...sharedHeaders(incoming.headers),
+    ...(upgrade && { connection: 'Upgrade', upgrade: incoming.headers.upgrade }),
+    ...(!upgrade &&
+      incoming.headers['content-length'] === undefined &&
+      request.verb !== 'get' && { 'transfer-encoding': 'chunked' }),
+    'x-forwarded-uri': request.path,
+  };
+  const path = (trailingPath || '/') + queryOf(http);
+  const outgoing = requestHttp({
+    method: incoming.method,
+    path,
+    headers: { ...headers, host: headers.host ?? 'localhost' },
+    createConnection: () => connection,
+  });
+  const abandon = (): void => void plain.destroy();
+  response.on('close', abandon);
+  const hasBody = !upgrade && (request.verb !== 'get' || incoming.headers['content-length'] !== undefined);
+  if (hasBody) incoming.pipe(outgoing);
+  else outgoing.end();
+  const [reply, backend, head] = (await Promise.race([once(outgoing, 'response'), once(outgoing, 'upgrade')]).catch(
+    (error: unknown) => {
+      throw unavailable(`error trying to reach service: ${messageOf(error)}`);
+    },
+  )) as [IncomingMessage, Duplex?, Buffer?];
+  outgoing.on('error', abandon);
+  if (upgrade && backend && head) return spliceUpgrade(reply, backend, head, upgrade);
+  const { location } = reply.headers;
+  const redirect = location?.startsWith('/') && !location.startsWith('//') && { location: prefix + location };
+  response.writeHead(reply.statusCode ?? 502, { ...sharedHeaders(reply.headers), ...redirect });
+  await pipeline(reply, response).catch(() => {});
+}
+
+function proxyOf<T extends KubeObject>(
+  optionsKind: string,
+  serve: ConnectSubresource<T>['serve'],
+): ConnectSubresource<T> {
+  return { type: 'connect', optionsKind, verbs: VERBS, options: ({ path }) => ({ path }), serve };
+}
+
+/** Without a port, the first that the pod declares, or else 80. */
+function podPort({ spec }: Pod, port: string): number {
+  const declared = spec.containers.flatMap(({ ports = [] }) => ports);
+  const number =
+    port === ''
+      ? (declared[0]?.containerPort ?? 80)
+      : (declared.find(({ name }) => name === port)?.containerPort ?? Number(port));
+  if (!Number.isInteger(number) || number < 1 || number > 65_535) throw badRequest(`the pod has no port "${port}"`);
+  return number;
+}
+
+export const podProxy = proxyOf<Pod>('PodProxyOptions', (pod, context, http) =>
+  relay((port) => connectToPod(context.api, pod, podPort(pod, port)), context, http),
+);
+
+export const serviceProxy = proxyOf<Service>('ServiceProxyOptions', ({ metadata }, context, http) =>
+  relay((port) => connectToService(context.api, metadata, port), context, http),
+);
+
+/** Only the kubelet is reached, and no other port of the node. */
+export const nodeProxy = proxyOf<Node>('NodeProxyOptions', async ({ metadata, status }, { api, request }, http) => {
+  const { incoming, response, trailingPath } = http;
+  const { port } = parseProxyTarget(request.name);
+  if (port !== '' && Number(port) !== status.daemonEndpoints?.kubeletEndpoint?.Port)
+    throw badRequest("only the kubelet's port can be reached");
+  const body = incoming.method === 'POST' ? (await readBody(incoming)).bytes : undefined;
+  const query = { method: incoming.method, url: (trailingPath || '/') + queryOf(http), body };
+  const reply = await queryKubelet(api, metadata.name, query, NODE_QUERY_LIMIT_MS);
+  response.writeHead(reply.code, { 'content-type': reply.contentType }).end(reply.body);
+});
