@@ -2,26 +2,36 @@ import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { Command } from 'commander';
 import { systemClock } from '#process/clock';
-import { UserError } from '#process/errors';
+import { hasCode, UserError } from '#process/errors';
 import { SERVICE_NAMES } from './cluster/spec.ts';
+import { sendRequests } from './commands/chaos-run.ts';
 import { chaos } from './commands/chaos.ts';
 import type { Cli, CommandDefinition } from './commands/command.ts';
+import { demo } from './commands/demo.ts';
+import { doctor } from './commands/doctor.ts';
 import { destroy, down } from './commands/down.ts';
 import { image } from './commands/image.ts';
 import { node } from './commands/node.ts';
 import { status } from './commands/status.ts';
 import { supervise } from './commands/supervise.ts';
+import { timeline, why } from './commands/timeline.ts';
 import { up } from './commands/up.ts';
 import { container } from './compose/command.ts';
 import { shellWord } from './host/shell.ts';
 import { searchPath } from './programs/installed.ts';
 
-const commands: CommandDefinition[] = [up, down, destroy, status, node, image, chaos, supervise, container];
+const commands: CommandDefinition[] = [up, demo, down, destroy, status, doctor, node, image, chaos, timeline, why, supervise, sendRequests, container];
 
-function interruption(): AbortSignal {
+async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const interrupted = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => interrupted.abort(new UserError('interrupted')));
-  return interrupted.signal;
+  const interrupt = (): void => interrupted.abort(new UserError('interrupted'));
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  for (const name of signals) process.on(name, interrupt);
+  try {
+    return await work(interrupted.signal);
+  } finally {
+    for (const name of signals) process.off(name, interrupt);
+  }
 }
 
 function typedAs(script: string): string {
@@ -41,7 +51,7 @@ const cli: Cli = {
   isRoot: process.getuid?.() === 0,
   print: (line) => console.log(line),
   progress: (line) => console.error(line),
-  interruption,
+  interruptible,
   setExitCode: (code) => void (process.exitCode = code),
 };
 
@@ -53,6 +63,8 @@ const program = new Command('pinnace')
   .addHelpText('after', `\nThe services also run alone: pinnace ${SERVICE_NAMES.join('|')} --help`);
 for (const define of commands) define(program, cli);
 
+// As in `pinnace timeline | head`.
+process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
 program.parseAsync().catch((error: unknown) => {
   console.error('pinnace:', error instanceof UserError ? error.message : error);
   process.exit(1);

@@ -11,7 +11,7 @@ export const FORMAT_VERSION = 1;
 
 const RECORD_FILE = 'cluster.json';
 /** All that the lab puts in the folder. The record comes last, so a `destroy` that is cut short can be run again. */
-const OWN_ENTRIES = ['hosts', 'images', 'pki', 'kubeconfig', 'supervisor', RECORD_FILE];
+const OWN_ENTRIES = ['hosts', 'images', 'volumes', 'reports', 'pki', 'kubeconfig', 'supervisor', RECORD_FILE];
 
 /** The content of `cluster.json`. */
 export interface ClusterRecord {
@@ -31,6 +31,8 @@ export class ClusterFolder {
   readonly pki: string;
   readonly hosts: string;
   readonly images: string;
+  readonly volumes: string;
+  readonly reports: string;
   readonly supervisor: string;
 
   constructor(path: string) {
@@ -39,6 +41,8 @@ export class ClusterFolder {
     this.pki = join(this.path, 'pki');
     this.hosts = join(this.path, 'hosts');
     this.images = join(this.path, 'images');
+    this.volumes = join(this.path, 'volumes');
+    this.reports = join(this.path, 'reports');
     this.supervisor = join(this.path, 'supervisor');
   }
 

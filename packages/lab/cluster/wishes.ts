@@ -6,6 +6,8 @@ export interface Wishes extends Partial<Omit<ClusterSpec, 'nodes'>> {
   readonly nodes?: number | readonly NodeSpec[];
 }
 
+export const isArgument = (text: string): boolean => /^--[^-=]/.test(text);
+
 const MAX_NODES: Record<Runtime, number> = { containerd: 200, simulated: 5000 };
 
 export function checkNodeCount(count: number, runtime: Runtime): void {

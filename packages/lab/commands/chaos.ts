@@ -1,9 +1,9 @@
 import { InvalidArgumentError } from 'commander';
 import { ask } from '../supervisor/client.ts';
+import { DEFAULT_LOSS_PERCENT, parsePercent } from '../supervisor/link-faults.ts';
 import type { Fault } from '../supervisor/protocol.ts';
+import { chaosRun } from './chaos-run.ts';
 import { type CommandDefinition, examples, folderOf } from './command.ts';
-
-const DEFAULT_LOSS_PERCENT = 30;
 
 const PLAIN_ACTIONS = [
   ['kill', 'cut the power of a host, or kill a process. It stays dead until `start`'],
@@ -12,9 +12,9 @@ const PLAIN_ACTIONS = [
   ['resume', 'let what was frozen go on'],
 ] as const;
 
-function parsePercent(text: string): number {
-  const percent = /^\d+(\.\d+)?%?$/.test(text) ? Number.parseFloat(text) : 0;
-  if (percent <= 0 || percent > 100) throw new InvalidArgumentError('Give a percentage above 0 and up to 100.');
+function percentage(text: string): number {
+  const percent = parsePercent(text);
+  if (percent === undefined) throw new InvalidArgumentError('Give a percentage from 0 to 100.');
   return percent;
 }
 
@@ -50,10 +50,11 @@ export const chaos: CommandDefinition = (program, cli) => {
   family
     .command('loss <host>')
     .description("drop a share of a host's packets, in each direction")
-    .argument('[percent]', 'the share', parsePercent, DEFAULT_LOSS_PERCENT)
+    .argument('[percent]', 'the share', percentage, DEFAULT_LOSS_PERCENT)
     .action((target: string, percent: number) => inject({ action: 'loss', target, percent }));
   family
     .command('heal [target]')
     .description('undo the faults of a target, or all of them')
     .action((target: string | undefined) => inject({ action: 'heal', target }));
+  chaosRun(family, cli);
 };

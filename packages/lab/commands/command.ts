@@ -18,8 +18,8 @@ export interface Cli {
   readonly print: (line: string) => void;
   /** A line about work under way, on standard error. */
   readonly progress: (line: string) => void;
-  /** From this call on, Ctrl-C and SIGTERM abort the signal instead of ending the process. */
-  readonly interruption: () => AbortSignal;
+  /** While `work` runs, Ctrl-C and SIGTERM abort its signal instead of ending the process. */
+  readonly interruptible: <T>(work: (signal: AbortSignal) => Promise<T>) => Promise<T>;
   readonly setExitCode: (code: number) => void;
 }
 

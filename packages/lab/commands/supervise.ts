@@ -17,16 +17,14 @@ export const supervise: CommandDefinition = (program, cli) => {
       if ('result' in message) process.off('disconnect', abandon);
       process.send?.(message, undefined, undefined, () => {});
     };
-    const signal = AbortSignal.any([abandoned.signal, cli.interruption()]);
     const [spec] = (await once(process, 'message')) as [ClusterSpec];
     const [{ supervise }, { createLogger }] = await Promise.all([
       import('../supervisor/supervise.ts'),
       import('#process/log'),
     ]);
-    await supervise(
-      spec,
-      { ...cli, folder: folderOf(command), log: createLogger('supervisor', 'info'), signal },
-      report,
+    const surroundings = { ...cli, folder: folderOf(command), log: createLogger('supervisor', 'info') };
+    await cli.interruptible((interrupted) =>
+      supervise(spec, { ...surroundings, signal: AbortSignal.any([abandoned.signal, interrupted]) }, report),
     );
     process.exit();
   });

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { readTextFile } from '#process/files';
 import { OPTIONAL_PROCESSES, PROCESS_NAMES, type ProcessName, type Runtime, type Timing } from '../cluster/spec.ts';
-import type { Wishes } from '../cluster/wishes.ts';
+import { isArgument, type Wishes } from '../cluster/wishes.ts';
 import { wholeNumber } from './command.ts';
 
 interface UpOptions {
@@ -10,6 +11,7 @@ interface UpOptions {
   readonly timing?: Timing;
   readonly port?: number;
   readonly without?: ProcessName[];
+  readonly config?: string;
 }
 
 function parseWithout(text: string, earlier: ProcessName[] = []): ProcessName[] {
@@ -27,7 +29,7 @@ function parseWithout(text: string, earlier: ProcessName[] = []): ProcessName[] 
 /** An empty value adds nothing, and so clears the arguments that the cluster remembers. */
 function collectArgument(text: string, earlier: string[] = []): string[] {
   if (text === '') return earlier;
-  if (!/^--[^-=]/.test(text)) throw new InvalidArgumentError('Write it as --flag=value.');
+  if (!isArgument(text)) throw new InvalidArgumentError('Write it as --flag=value.');
   return [...earlier, text];
 }
 
@@ -51,24 +53,27 @@ export function addUpOptions(command: Command): Command {
       ]),
     )
     .option('--port <port>', 'the API port on 127.0.0.1; 0 picks a free one (default: 6443)', wholeNumber(65_535))
+    .option('--config <file>', 'a YAML file that describes the cluster; flags win over it')
     .option('--without <processes>', `leave out some of ${OPTIONAL_PROCESSES.join(',')}`, parseWithout);
   for (const name of PROCESS_NAMES) command.addOption(argumentOption(name));
   return command;
 }
 
-export function wishesOf(command: Command): Wishes {
-  const { nodes, runtime, controlPlanes, timing, port, without } = command.opts<UpOptions>();
+export async function wishesOf(command: Command): Promise<Wishes> {
+  const { nodes, runtime, controlPlanes, timing, port, without, config } = command.opts<UpOptions>();
+  const written =
+    config === undefined ? {} : (await import('../cluster/config.ts')).parseConfig(config, readTextFile(config));
   const args = PROCESS_NAMES.flatMap((name) => {
     const given = command.getOptionValue(argumentOption(name).attributeName()) as string[] | undefined;
     return given ? [[name, given] as const] : [];
   });
   return {
-    nodes,
-    runtime,
-    controlPlanes: controlPlanes && (controlPlanes === '3' ? 3 : 1),
-    timing,
-    port,
-    without,
-    args: Object.fromEntries(args),
+    nodes: nodes ?? written.nodes,
+    runtime: runtime ?? written.runtime,
+    controlPlanes: controlPlanes ? (controlPlanes === '3' ? 3 : 1) : written.controlPlanes,
+    timing: timing ?? written.timing,
+    port: port ?? written.port,
+    without: without ?? written.without,
+    args: { ...written.args, ...Object.fromEntries(args) },
   };
 }

@@ -2,13 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '#process/errors';
 import type { ClusterFolder } from '../cluster/folder.ts';
 import { grantWishes, type Wishes } from '../cluster/wishes.ts';
+import { requireMachine } from '../ground/checks.ts';
 import { shellWord } from '../host/shell.ts';
 import { ask, BusyError, ignoreNotRunning, launchSupervisor } from '../supervisor/client.ts';
 import type { Status } from '../supervisor/protocol.ts';
 import { type Cli, type CommandDefinition, examples, folderOf } from './command.ts';
 import { addUpOptions, wishesOf } from './up-options.ts';
-
-export const NEEDS_ROOT = 'real containers need root: use sudo, or add --runtime simulated, which needs none';
 
 /** Creates the cluster or restarts it. If that fails, a new cluster leaves nothing, and an old one is as it was. */
 export async function bringUp(folder: ClusterFolder, wishes: Wishes, cli: Cli): Promise<Status> {
@@ -19,12 +18,11 @@ export async function bringUp(folder: ClusterFolder, wishes: Wishes, cli: Cli): 
     if (isDeepStrictEqual(spec, stored)) return running;
     throw new UserError('the cluster is running with other settings. Run `pinnace down` first');
   }
-  if (spec.runtime === 'containerd' && !cli.isRoot) throw new UserError(NEEDS_ROOT);
+  requireMachine({ ...cli, runtime: spec.runtime, folder: folder.path }, spec.nodes.length > 0);
 
-  const signal = cli.interruption();
   if (!stored) folder.create(spec);
   try {
-    await launchSupervisor({ folder, spec, self: cli.self, progress: cli.progress, signal });
+    await cli.interruptible((signal) => launchSupervisor({ ...cli, folder, spec, signal }));
   } catch (error) {
     // A record of cgroups means that the clean-up did not finish, and `destroy` will need it.
     if (!stored && !(error instanceof BusyError) && !folder.read()?.cgroups) await folder.remove();
@@ -56,7 +54,7 @@ export const up: CommandDefinition = (program, cli) => {
     )
     .action(async () => {
       const folder = folderOf(command);
-      const status = await bringUp(folder, wishesOf(command), cli);
+      const status = await bringUp(folder, await wishesOf(command), cli);
       cli.print(`${summary(status)} Next:
 
   export KUBECONFIG=${shellWord(folder.kubeconfig)}

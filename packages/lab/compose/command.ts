@@ -50,10 +50,10 @@ export const container: CommandDefinition = (program, cli) => {
     .action(async (places: KeyPlaces) => handOutKeys(await siteAt(NO_ADDRESS, cli), places, cli.clock.nowMs()));
   family.command('host').action(async () => {
     const { address } = await lookup(hostname(), 4);
-    await runHost(hostname(), await siteAt(address, cli), cli);
+    await cli.interruptible(async (signal) => runHost(hostname(), await siteAt(address, cli), cli, signal));
   });
   family
     .command('lab')
     .requiredOption('--app-port <port>', '', wholeNumber(MAX_PORT))
-    .action(async ({ appPort }: { appPort: number }) => runLab(await siteAt(NO_ADDRESS, cli), appPort, cli));
+    .action(({ appPort }: { appPort: number }) => cli.interruptible(async (signal) => runLab(await siteAt(NO_ADDRESS, cli), appPort, cli, signal)));
 };

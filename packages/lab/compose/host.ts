@@ -22,11 +22,10 @@ async function prepareNode({ env, progress }: Cli): Promise<string[]> {
   return ensureImages(progress, env);
 }
 
-export async function runHost(name: string, site: Site, cli: Cli): Promise<void> {
+export async function runHost(name: string, site: Site, cli: Cli, signal: AbortSignal): Promise<void> {
   const host = site.hosts.find((candidate) => candidate.name === name);
   if (!host)
     throw new UserError(`there is no host "${name}". There are ${site.hosts.map((one) => one.name).join(', ')}`);
-  const signal = cli.interruption();
   const stopped = once(signal, 'abort');
   // The kernel's boot id outlives a container, so each start of one makes its own.
   const plan = planHost(host, site, randomUUID());

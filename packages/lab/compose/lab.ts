@@ -41,8 +41,7 @@ The cluster is ready. In the folder of docker-compose.yml:
   docker compose kill node-2          # and watch its pods move
 `;
 
-export async function runLab(site: Site, publishedAppPort: number, cli: Cli): Promise<void> {
-  const signal = cli.interruption();
+export async function runLab(site: Site, publishedAppPort: number, cli: Cli, signal: AbortSignal): Promise<void> {
   const stopped = once(signal, 'abort');
   const { kubeconfig, nats } = labAccess(site);
   const nodes = site.spec.nodes.map(({ name }) => name);

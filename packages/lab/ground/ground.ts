@@ -12,13 +12,16 @@ export interface Cut {
 export interface Ground {
   /** Where the API is on 127.0.0.1. */
   readonly apiPort: number;
+  readonly amenities: Pick<Site, 'sharedFolder' | 'loadBalancerRange'>;
   /** A host keeps its place until it is released. */
   place(name: string): Placement;
   release(name: string): void;
   /** `onLost` is called if the enclosure ends without being closed. */
   enclose(host: Host, site: Site, onLost: () => void): Promise<Enclosure>;
   /** Sends new connections to `apiPort` to this host's apiserver. */
-  publishApi(host: Host): Promise<void>;
+  readonly publishApi: (host: Host) => Promise<void>;
+  /** Sends what the machine sends to a load balancer through this node. */
+  readonly routeLoadBalancers: ((node: Host) => Promise<void>) | undefined;
   /** Replaces all earlier cuts. Absent where the hosts have no network between them. */
   readonly setCuts: ((cuts: readonly Cut[]) => Promise<void>) | undefined;
   close(): Promise<void>;

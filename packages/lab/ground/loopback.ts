@@ -72,6 +72,8 @@ export async function openLoopbackGround(folder: ClusterFolder, spec: ClusterSpe
     async publishApi(host) {
       publishedPort = host.ports.api;
     },
+    amenities: {},
+    routeLoadBalancers: undefined,
     setCuts: undefined,
     async close() {
       door.close();

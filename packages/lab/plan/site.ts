@@ -45,6 +45,10 @@ export interface Site {
   /** The command that starts each process, before any flag. */
   readonly commands: Readonly<Record<ProcessName, readonly string[]>>;
   readonly cniFolder: string;
+  /** A folder that every node sees. */
+  readonly sharedFolder?: string;
+  /** Addresses that are routed to the nodes. */
+  readonly loadBalancerRange?: string;
 }
 
 export const LAB_HOST = 'lab';

@@ -1,8 +1,13 @@
 import { Agent, request } from 'node:https';
 import { text } from 'node:stream/consumers';
-import type { KeyPair } from '../pki/certificates.ts';
+import type { SecureContextOptions } from 'node:tls';
+import { UserError } from '#process/errors';
 
-const REQUEST_LIMIT_MS = 10_000;
+const DEFAULT_LIMIT_MS = 10_000;
+const IDLE_CONNECTION_MS = 1000;
+const MERGE_PATCH = 'application/merge-patch+json';
+
+type Method = 'GET' | 'PATCH' | 'DELETE';
 
 export interface Reply {
   /** 0 when there was no answer. */
@@ -11,28 +16,38 @@ export interface Reply {
 }
 
 /**
- * The supervisor's few requests to the API. They take the path that the user's kubectl takes, which proves it, and
- * keep the gRPC client's weight out of a process that lives as long as the lab.
+ * The lab's few requests to the API. They take the path that the user's kubectl takes, which proves it, and keep the
+ * gRPC client's weight out of a process that lives as long as the lab.
  */
 export class AdminApi {
   readonly url: string;
   readonly #agent: Agent;
+  readonly #limitMs: number;
 
-  constructor(url: string, authority: string, { certificate, key }: KeyPair) {
+  constructor(url: string, credentials: SecureContextOptions, limitMs: number = DEFAULT_LIMIT_MS) {
     this.url = url;
-    this.#agent = new Agent({ ca: authority, cert: certificate, key, keepAlive: true, timeout: 1000 });
+    this.#agent = new Agent({ ...credentials, keepAlive: true, timeout: IDLE_CONNECTION_MS });
+    this.#limitMs = limitMs;
   }
 
-  send(method: 'GET' | 'PATCH' | 'DELETE', path: string, mergePatch?: object): Promise<Reply> {
-    const headers = mergePatch && { 'content-type': 'application/merge-patch+json' };
-    const options = { method, headers, agent: this.#agent, signal: AbortSignal.timeout(REQUEST_LIMIT_MS) };
+  send(method: Method, path: string, patch?: object, patchType: string = MERGE_PATCH): Promise<Reply> {
+    const headers = patch && { 'content-type': patchType };
+    const options = { method, headers, agent: this.#agent, signal: AbortSignal.timeout(this.#limitMs) };
     return new Promise((resolve) => {
       const fail = (error: Error): void => resolve({ code: 0, body: error.message });
       request(this.url + path, options, (response) => {
         text(response).then((body) => resolve({ code: response.statusCode ?? 0, body }), fail);
       })
         .on('error', fail)
-        .end(mergePatch && JSON.stringify(mergePatch));
+        .end(patch && JSON.stringify(patch));
     });
+  }
+
+  /** `send`, for a caller to whom anything but success is an error. */
+  async read<T>(method: Method, path: string, patch?: object, patchType?: string): Promise<T> {
+    const { code, body } = await this.send(method, path, patch, patchType);
+    if (code >= 200 && code < 300) return JSON.parse(body) as T;
+    const message = body.startsWith('{') ? (JSON.parse(body) as { message?: string }).message : body;
+    throw new UserError(code === 0 ? `the API does not answer: ${body}` : `the API refused ${path}: ${message}`);
   }
 }

@@ -51,7 +51,7 @@ export class Lab {
     const admin = issue(cluster, ADMIN, clock.nowMs());
     const kubeconfig = renderKubeconfig({ server, authority: cluster.certificate, user: ADMIN.user, ...admin });
     writeFileSync(folder.kubeconfig, kubeconfig, { mode: 0o600 });
-    this.api = new AdminApi(server, cluster.certificate, admin);
+    this.api = new AdminApi(server, { ca: cluster.certificate, cert: admin.certificate, key: admin.key });
     this.#spec = spec;
     this.reshape(spec);
   }
@@ -65,7 +65,8 @@ export class Lab {
   }
 
   get site(): Site {
-    return { spec: this.#spec, hosts: this.#hosts.map(({ host }) => host), ...this.options.tools };
+    const { tools, ground } = this.options;
+    return { spec: this.#spec, hosts: this.#hosts.map(({ host }) => host), ...tools, ...ground.amenities };
   }
 
   get images(): string[] {

@@ -3,6 +3,14 @@ import type { Fault } from './protocol.ts';
 
 export type LinkFault = Extract<Fault, { action: 'partition' | 'loss' }>;
 
+export const DEFAULT_LOSS_PERCENT = 30;
+
+/** From 0 to 100, with or without the sign. */
+export function parsePercent(text: string): number | undefined {
+  const percent = Number.parseFloat(text);
+  return /^\d+(\.\d+)?%?$/.test(text) && percent <= 100 ? percent : undefined;
+}
+
 /** The packets that a fault drops. A one-way partition drops those that its target sends. */
 export function cutsOf(fault: LinkFault): Cut[] {
   const { target } = fault;

@@ -2,6 +2,7 @@
 // cluster's owner can enter and that nodes do not see, and the supervisor has no address on the lab's network.
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
+import type { NatsAccess } from '#process/timeline/nats';
 import type { ClusterFolder } from '../cluster/folder.ts';
 import type { ClusterSpec, NodeSpec, ProcessName } from '../cluster/spec.ts';
 import type { ProcessState } from '../host/supervised-process.ts';
@@ -35,6 +36,7 @@ export interface Verbs {
   chaos(request: Fault): Promise<string>;
   /** Answers with the nodes that have the images now. */
   importImages(request: object): Promise<string[]>;
+  timelineAccess(request: object): Promise<NatsAccess>;
   addNode(request: NodeSpec): Promise<void>;
   removeNode(request: { name: string }): Promise<void>;
   /** Answers with how to run the command on the host. The caller runs it, as the caller has the terminal. */

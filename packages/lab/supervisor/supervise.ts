@@ -10,13 +10,13 @@ import type { StartReport, Verbs } from './protocol.ts';
 import { bootUntilReady } from './readiness.ts';
 import { serveVerbs } from './server.ts';
 import { openTimeline } from './timeline.ts';
-import { keepApiPublished, keepLogsShort } from './upkeep.ts';
+import { keepEntrancesOpen, keepLogsShort } from './upkeep.ts';
 import { labVerbs, Turns } from './verbs.ts';
 
 async function start(lab: Lab, progress: Progress): Promise<void> {
   const { folder, spec, log, signal } = lab.options;
   progress(`Starting ${lab.hosts.map(({ name }) => name).join(', ')}`);
-  await keepApiPublished(lab);
+  await keepEntrancesOpen(lab);
   const booted = bootUntilReady(lab, lab.hosts, progress);
   // Nothing depends on the timeline, so nothing waits for it.
   openTimeline(lab).catch((error: unknown) => signal.aborted || log.warn(`no timeline: ${messageOf(error)}`));

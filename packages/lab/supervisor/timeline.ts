@@ -1,3 +1,5 @@
+import { UserError } from '#process/errors';
+import type { NatsAccess } from '#process/timeline/nats';
 import { TimelinePublisher } from '#process/timeline/publisher';
 import { poll } from '../host/poll.ts';
 import { writeHostFiles } from '../pki/provision.ts';
@@ -6,17 +8,19 @@ import { TIMELINE_KEEPER } from '../plan/processes/nats.ts';
 import { LAB_HOST } from '../plan/site.ts';
 import type { Lab } from './lab.ts';
 
+export function keeperAccess(lab: Lab, files: HostFiles): NatsAccess {
+  if (lab.spec.without.includes('nats')) throw new UserError('this cluster runs --without nats, so it has no timeline');
+  const { address, ports } = lab.host(LAB_HOST).host;
+  const keyPair = files.keyPair('timeline', 'nats', TIMELINE_KEEPER);
+  return { servers: [`${address}:${ports.nats}`], caFile: files.authority('nats'), ...keyPair };
+}
+
 /** Has the supervisor record its own doings, and makes the stream that keeps everybody's records. */
 export async function openTimeline(lab: Lab): Promise<void> {
   const { folder, clock, log, signal } = lab.options;
-  const { address, ports, processes } = lab.host(LAB_HOST).host;
-  if (!processes.includes('nats')) return;
+  if (lab.spec.without.includes('nats')) return;
   const files = new HostFiles(folder.supervisor);
-  const access = {
-    servers: [`${address}:${ports.nats}`],
-    caFile: files.authority('nats'),
-    ...files.keyPair('timeline', 'nats', TIMELINE_KEEPER),
-  };
+  const access = keeperAccess(lab, files);
   writeHostFiles(files.planned, lab.keyring, folder.supervisor, clock.nowMs());
   lab.timeline = new TimelinePublisher({ access, host: LAB_HOST, process: 'supervisor', clock, log, signal });
   const { createTimelineStream } = await import('#process/timeline/nats');

@@ -1,7 +1,9 @@
 // What a supervisor does by itself for as long as the lab runs.
 import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
+import type { ProcessName } from '../cluster/spec.ts';
 import { trimLog } from '../host/log-file.ts';
+import type { Host } from '../plan/site.ts';
 import type { LabHost } from './lab-host.ts';
 import type { Lab } from './lab.ts';
 import { supervisorLog } from './protocol.ts';
@@ -9,7 +11,8 @@ import { answersReady } from './readiness.ts';
 
 const TRIM_INTERVAL_MS = 10_000;
 const API_CHECK_INTERVAL_MS = 200;
-const API_CHECK_LIMIT_MS = 500;
+const NODE_CHECK_INTERVAL_MS = 500;
+const CHECK_LIMIT_MS = 500;
 
 async function repeat(lab: Lab, intervalMs: number, action: () => Promise<void>): Promise<void> {
   const { clock, log, signal } = lab.options;
@@ -29,28 +32,38 @@ export function keepLogsShort(lab: Lab): void {
   });
 }
 
-async function servesApi({ agent }: LabHost): Promise<boolean> {
-  const address = agent?.process('apiserver')?.plan.healthAddress;
-  return address !== undefined && answersReady(address, API_CHECK_LIMIT_MS);
+interface Pointer {
+  readonly process: ProcessName;
+  readonly intervalMs: number;
+  readonly point: (host: Host) => Promise<void>;
 }
 
-/** Points the published port at an apiserver, and at another when that one fails, as a load balancer would. */
-export async function keepApiPublished(lab: Lab): Promise<void> {
-  const { ground, log } = lab.options;
-  const [first, ...others] = lab.hosts.filter(({ host }) => host.processes.includes('apiserver'));
-  if (!first) return;
-  let published = first;
-  await ground.publishApi(published.host);
-  if (others.length === 0) return;
+/** Keeps a way in pointed at a host whose process is ready, as a load balancer would. It moves only on a failure. */
+async function keepPointed(lab: Lab, { process, intervalMs, point }: Pointer): Promise<void> {
+  const candidates = (): LabHost[] => lab.hosts.filter(({ host }) => host.processes.includes(process));
+  const serves = async (host: LabHost | undefined): Promise<boolean> => {
+    const address = host?.agent?.process(process)?.plan.healthAddress;
+    return address !== undefined && answersReady(address, CHECK_LIMIT_MS);
+  };
+  let [chosen] = candidates();
+  if (chosen) await point(chosen.host);
 
-  void repeat(lab, API_CHECK_INTERVAL_MS, async () => {
-    if (await servesApi(published)) return;
-    const candidates = [first, ...others].filter((host) => host !== published);
-    const verdicts = await Promise.all(candidates.map(servesApi));
-    const next = candidates[verdicts.indexOf(true)];
+  void repeat(lab, intervalMs, async () => {
+    const others = candidates().filter((host) => host !== chosen);
+    if (others.length === 0 || (await serves(chosen))) return;
+    const next = others[(await Promise.all(others.map(serves))).indexOf(true)];
     if (!next) return;
-    await ground.publishApi(next.host);
-    published = next;
-    log.info(`the published API port leads to ${next.name}`);
+    await point(next.host);
+    chosen = next;
   });
+}
+
+/** The API's port on 127.0.0.1, and the machine's route to Services of the type LoadBalancer. */
+export async function keepEntrancesOpen(lab: Lab): Promise<void> {
+  const { publishApi, routeLoadBalancers } = lab.options.ground;
+  await Promise.all([
+    keepPointed(lab, { process: 'apiserver', intervalMs: API_CHECK_INTERVAL_MS, point: publishApi }),
+    routeLoadBalancers &&
+      keepPointed(lab, { process: 'kube-proxy', intervalMs: NODE_CHECK_INTERVAL_MS, point: routeLoadBalancers }),
+  ]);
 }

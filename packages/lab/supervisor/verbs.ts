@@ -1,9 +1,11 @@
 import { UserError } from '#process/errors';
+import { HostFiles } from '../plan/files.ts';
 import { Chaos } from './chaos.ts';
 import type { Lab } from './lab.ts';
 import { addNode, removeNode } from './nodes.ts';
 import type { Verbs } from './protocol.ts';
 import { runningStatus } from './status.ts';
+import { keeperAccess } from './timeline.ts';
 
 /** Runs changes to a lab one after another, so that none sees another half done. */
 export class Turns {
@@ -35,6 +37,7 @@ export function labVerbs(lab: Lab, turns: Turns): Omit<Verbs, 'stop'> {
     status: async () => runningStatus(lab, chaos.inForce),
     chaos: (fault) => inTurn(() => chaos.inject(fault)),
     importImages: () => inTurn(() => importImages(lab)),
+    timelineAccess: async () => keeperAccess(lab, new HostFiles(lab.options.folder.supervisor)),
     addNode: (node) => inTurn(() => addNode(lab, node)),
     removeNode: ({ name }) => inTurn(() => removeNode(lab, chaos, name)),
     async enter({ host, command }) {

@@ -1,5 +1,6 @@
 // The one file that knows the NATS client library.
 import { connect, type NatsConnection, nanos } from 'nats';
+import type { TimelineRecord } from './record.ts';
 
 export interface NatsAccess {
   readonly servers: string[];
@@ -34,6 +35,31 @@ export async function createTimelineStream(access: NatsAccess): Promise<void> {
     const { streams } = await connection.jetstreamManager();
     const limits = { max_bytes: MAX_STREAM_BYTES, max_age: nanos(MAX_RECORD_AGE_MS) };
     await streams.add({ name: STREAM, subjects: ['timeline.>'], ...limits });
+  } finally {
+    await connection.close();
+  }
+}
+
+export interface Delivery {
+  readonly record: TimelineRecord;
+  /** The stream held nothing newer when this was sent. */
+  readonly isLatest: boolean;
+}
+
+/** Every record in the order of arrival, and with `follow` those to come. It throws if the connection is lost. */
+export async function* readTimeline(access: NatsAccess, follow: boolean): AsyncGenerator<Delivery> {
+  const connection = await open(access);
+  try {
+    const { state } = await (await connection.jetstreamManager()).streams.info(STREAM);
+    if (state.messages === 0 && !follow) return;
+    const messages = await (await connection.jetstream().consumers.get(STREAM)).consume();
+    void connection.closed().then(() => messages.stop());
+    for await (const message of messages) {
+      const isLast = !follow && message.seq >= state.last_seq;
+      yield { record: message.json(), isLatest: follow ? message.info.pending === 0 : isLast };
+      if (isLast) return;
+    }
+    throw new Error('the NATS connection closed');
   } finally {
     await connection.close();
   }

@@ -5,10 +5,15 @@ import type { Hierarchy } from './hierarchies.ts';
 /** Where a host sees its own folder. The path is short, as sockets beneath it need. */
 export const HOST_HOME = '/run/pinnace';
 
+/** Where nodes keep persistent volumes: each its own, and one folder for all. */
+const LOCAL_FOLDER = '/var/lib/pinnace/volumes';
+export const SHARED_FOLDER = '/var/lib/pinnace/shared';
+
 export interface Boot {
   readonly name: string;
   /** The host's folder on the machine. */
   readonly folder: string;
+  readonly sharedFolder: string;
   readonly hierarchies: readonly Hierarchy[];
   /** Whether it runs pods. */
   readonly isNode: boolean;
@@ -44,6 +49,9 @@ function nodeMounts({ hidden, hierarchies }: Boot): string {
 done
 ${overlay('/var/lib', `${HOST_HOME}/var/lib`)}
 ${overlay('/var/log', `${HOST_HOME}/var/log`)}
+mkdir -p ${LOCAL_FOLDER} ${SHARED_FOLDER} ${HOST_HOME}/volumes
+mount --bind ${HOST_HOME}/volumes ${LOCAL_FOLDER}
+mount --bind /proc/self/fd/3 ${SHARED_FOLDER}
 ${cgroupMounts(hierarchies)}
 echo 1 >/proc/sys/net/ipv4/ip_forward
 mount --make-rshared /`;
@@ -56,7 +64,9 @@ export function bootScript(boot: Boot): string {
   return `set -e
 mount() { command mount --no-mtab --no-canonicalize "$@"; }
 printf %s ${shellWord(boot.name)} >/proc/sys/kernel/hostname
-# The working folder stays within reach even if the new /run covers its path.
+# A working folder and an open one stay within reach, even if a new mount covers their paths.
+mkdir -p ${shellWord(boot.sharedFolder)}
+exec 3<${shellWord(boot.sharedFolder)}
 cd ${shellWord(boot.folder)}
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir -p ${HOST_HOME} /run/etc/upper
@@ -66,6 +76,7 @@ ${overlay('/etc', '/run/etc')}
 mount -t sysfs sysfs /sys
 ${boot.isNode ? nodeMounts(boot) : ''}
 cd /
+exec 3<&-
 echo ready
 # As process 1, the shell collects the orphans while it waits.
 while :; do sleep 86400 & wait || :; done

@@ -5,11 +5,12 @@ import { toMillis, toUnits } from '#api/quantity';
 import type { Clock } from '#process/clock';
 import type { ClusterFolder } from '../../cluster/folder.ts';
 import type { ClusterSpec, NodeSpec } from '../../cluster/spec.ts';
+import { run } from '../../host/run.ts';
 import { STANDARD_PORTS } from '../../plan/site.ts';
 import { claimApiPort, isPortFree } from '../claims.ts';
 import type { Ground } from '../ground.ts';
 import { Slots } from '../slots.ts';
-import { bootScript, HOST_HOME } from './boot-script.ts';
+import { bootScript, HOST_HOME, SHARED_FOLDER } from './boot-script.ts';
 import { Cgroup, removeCgroups } from './cgroups.ts';
 import { encloseInNamespaces } from './enclose.ts';
 import { etcFiles } from './etc.ts';
@@ -19,7 +20,8 @@ import { cutRules, machineName, publishApiRule } from './rules.ts';
 import { subnetPrefix } from './subnets.ts';
 
 const FIRST_HOST_BYTE = 10;
-const MAX_HOSTS = 240;
+/** Load balancers have the subnet's last 32 addresses. */
+const FIRST_LOAD_BALANCER_BYTE = 224;
 
 function budgetOf({ cpu, memory }: NodeSpec): Budget {
   const cores = toMillis(cpu) / 1000;
@@ -58,10 +60,12 @@ export async function openNamespaceGround(
   const network = await Switch.start(env, prefix);
   await network.connectMachine(link);
 
-  const slots = new Slots(MAX_HOSTS);
+  const slots = new Slots(FIRST_LOAD_BALANCER_BYTE - FIRST_HOST_BYTE);
+  const loadBalancerRange = `${prefix}.${FIRST_LOAD_BALANCER_BYTE}/27`;
   const portOf = (name: string): string => `port${slots.take(name)}`;
   return {
     apiPort,
+    amenities: { sharedFolder: SHARED_FOLDER, loadBalancerRange },
     place: (name) => ({
       address: `${prefix}.${FIRST_HOST_BYTE + slots.take(name)}`,
       dialName: name,
@@ -77,6 +81,7 @@ export async function openNamespaceGround(
       const script = bootScript({
         name,
         folder: folder.host(name),
+        sharedFolder: folder.volumes,
         hierarchies: cgroup.hierarchies,
         isNode: nodes.length > 0,
         hidden: [folder.kubeconfig, folder.pki, folder.supervisor, folder.hosts],
@@ -86,6 +91,9 @@ export async function openNamespaceGround(
     },
     async publishApi({ address, ports }) {
       await nft(env, [], publishApiRule(link, apiPort, `${address}:${ports.api}`));
+    },
+    async routeLoadBalancers({ address }) {
+      await run(['ip', 'route', 'replace', loadBalancerRange, 'via', address, 'dev', link], env);
     },
     setCuts: (cuts) => network.applyRules(cutRules(cuts, portOf)),
     async close() {

@@ -6,5 +6,7 @@ export const controllerManager: Recipe = (ingredients) => ({
   ...apiAccessFlags('controller-manager', { user: 'system:kube-controller-manager', usages: ['client'] }, ingredients),
   'cluster-cidr': POD_NETWORK,
   'root-ca-file': ingredients.files.authority('cluster'),
+  'shared-volume-dir': ingredients.site.sharedFolder,
+  'load-balancer-range': ingredients.site.loadBalancerRange,
   timing: ingredients.site.spec.timing,
 });
