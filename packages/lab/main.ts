@@ -20,7 +20,22 @@ import { container } from './compose/command.ts';
 import { shellWord } from './host/shell.ts';
 import { searchPath } from './programs/installed.ts';
 
-const commands: CommandDefinition[] = [up, demo, down, destroy, status, doctor, node, image, chaos, timeline, why, supervise, sendRequests, container];
+const commands: CommandDefinition[] = [
+  up,
+  demo,
+  down,
+  destroy,
+  status,
+  doctor,
+  node,
+  image,
+  chaos,
+  timeline,
+  why,
+  supervise,
+  sendRequests,
+  container,
+];
 
 async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const interrupted = new AbortController();

@@ -27,7 +27,10 @@ function refuse(what: string, [problem]: string[]): void {
 export function describeNode(name: string, wishes: NodeWishes): NodeSpec {
   const base = defaultNode(name);
   const { cpu = base.cpu, memory = base.memory, zone, labels = [] } = wishes;
-  refuse(`"${name}" cannot name a node`, RESERVED_NAME.test(name) ? ['the lab keeps it for itself'] : dnsLabelProblems(name));
+  refuse(
+    `"${name}" cannot name a node`,
+    RESERVED_NAME.test(name) ? ['the lab keeps it for itself'] : dnsLabelProblems(name),
+  );
   if (toMillis(cpu) < toMillis(MIN_CPU)) throw new UserError(`cpu must be a quantity from ${MIN_CPU} up, not "${cpu}"`);
   if (toUnits(memory) < toUnits(MIN_MEMORY)) {
     throw new UserError(`memory must be a quantity from ${MIN_MEMORY} up, not "${memory}"`);

@@ -11,7 +11,9 @@ async function checkPrograms(names: ProgramName[], cli: Cli): Promise<Finding[]>
   const missing = await missingPrograms(names, cli.env);
   return names.map((name) => ({
     subject: name,
-    fix: missing.includes(catalog[name]) ? `missing or too old. \`${cli.typedAs} doctor --install\` gets it` : undefined,
+    fix: missing.includes(catalog[name])
+      ? `missing or too old. \`${cli.typedAs} doctor --install\` gets it`
+      : undefined,
   }));
 }
 
@@ -20,7 +22,9 @@ export const doctor: CommandDefinition = (program, cli) => {
     .command('doctor')
     .description('check this machine, and name each fix')
     .option('--install', "get the missing programs into the user's cache", false)
-    .addOption(new Option('--runtime <name>', 'what to check for').choices(['containerd', 'simulated']).default('containerd'));
+    .addOption(
+      new Option('--runtime <name>', 'what to check for').choices(['containerd', 'simulated']).default('containerd'),
+    );
 
   command.action(async ({ install, runtime }: { install: boolean; runtime: Runtime }) => {
     const isReal = runtime === 'containerd';

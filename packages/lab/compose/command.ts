@@ -55,5 +55,7 @@ export const container: CommandDefinition = (program, cli) => {
   family
     .command('lab')
     .requiredOption('--app-port <port>', '', wholeNumber(MAX_PORT))
-    .action(({ appPort }: { appPort: number }) => cli.interruptible(async (signal) => runLab(await siteAt(NO_ADDRESS, cli), appPort, cli, signal)));
+    .action(({ appPort }: { appPort: number }) =>
+      cli.interruptible(async (signal) => runLab(await siteAt(NO_ADDRESS, cli), appPort, cli, signal)),
+    );
 };

@@ -71,7 +71,8 @@ export async function checkMachine(machine: Machine): Promise<Finding[]> {
   const env = { PATH: searchPath(machine.env).join(':') };
   const unshare = ['unshare', '--net', '--mount', '--uts', '--ipc', '--pid', '--cgroup', '--fork', '--mount-proc'];
   const trial = (script: string) => (): Promise<string> => run([...unshare, 'sh', '-ec', script], env);
-  const overlay = 'mount -t tmpfs tmpfs /run; cd /run; mkdir u w; mount -t overlay -o lowerdir=/etc,upperdir=u,workdir=w,volatile o /etc';
+  const overlay =
+    'mount -t tmpfs tmpfs /run; cd /run; mkdir u w; mount -t overlay -o lowerdir=/etc,upperdir=u,workdir=w,volatile o /etc';
   const trials = [
     attempt('namespaces', 'In a container, run it with --privileged', trial('test -e /proc/1/task/1/children')),
     attempt('overlayfs', 'It needs Linux 5.10 or newer, with the module overlay', trial(overlay)),

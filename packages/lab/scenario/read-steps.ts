@@ -7,7 +7,19 @@ import type { Fault } from '../supervisor/protocol.ts';
 import { drawSteps, RANDOM_ACTIONS } from './random-steps.ts';
 import { LEADER_PREFIX, LEADERS, type Step } from './scenario.ts';
 
-const STEP_NAMES = ['kill', 'start', 'pause', 'resume', 'partition', 'loss', 'heal', 'wait', 'ready', 'run', 'random'] as const;
+const STEP_NAMES = [
+  'kill',
+  'start',
+  'pause',
+  'resume',
+  'partition',
+  'loss',
+  'heal',
+  'wait',
+  'ready',
+  'run',
+  'random',
+] as const;
 const MAX_RANDOM_FAULTS = 10_000;
 const DEFAULT_HOLD_MS = 3000;
 
@@ -110,7 +122,8 @@ export class StepReader {
     const names = roles.map(({ name }) => name).join(', ');
     const known = target.startsWith(LEADER_PREFIX) ? LEADERS : roles.find(({ name }) => name === first)?.processes;
     if (!known) value.fail(`this lab has no host "${first}". It has ${names}`);
-    if (second !== undefined && !known.includes(second as never)) value.fail(`"${second}" is not one of ${known.join(', ')}`);
+    if (second !== undefined && !known.includes(second as never))
+      value.fail(`"${second}" is not one of ${known.join(', ')}`);
     return [target];
   }
 }

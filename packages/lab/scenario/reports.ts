@@ -75,7 +75,8 @@ h2{font-size:1em;margin:1.5em 0 .3em}td{padding:.2em 1em .2em 0;vertical-align:t
 
 /** One file with no script and nothing to fetch. */
 export function htmlReport(report: Report): string {
-  const verdict = (passed: boolean): string => (passed ? '<b class="passed">passed</b>' : '<b class="failed">failed</b>');
+  const verdict = (passed: boolean): string =>
+    passed ? '<b class="passed">passed</b>' : '<b class="failed">failed</b>';
   const checks = report.checks.map(
     ({ name, passed, found }) => `<tr><td>${verdict(passed)}<td>${escape(name)}<td>${escape(found)}`,
   );

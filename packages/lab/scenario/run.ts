@@ -181,7 +181,8 @@ export class Run {
   #judgeTraffic(durationMs: number): Promise<Report['traffic']> {
     const judge = async (sender: Sender): Promise<Report['traffic'][number]> => {
       const { name, results } = sender;
-      if (!(await sender.stop())) this.#record({ name: `${name} keeps sending`, passed: false, found: 'it stopped early' });
+      if (!(await sender.stop()))
+        this.#record({ name: `${name} keeps sending`, passed: false, found: 'it stopped early' });
       const requests = results
         .map(({ atMs, error }) => ({ atMs: atMs - this.#startedAtMs, error }))
         .filter(({ atMs }) => atMs >= 0)

@@ -58,7 +58,11 @@ async function prepare(traffic: Traffic, options: SenderOptions): Promise<Send> 
   if (!port) throw new UserError(`the Service ${service} has no port ${traffic.port ?? 'at all'}`);
   if (traffic.fromNode !== undefined) {
     if (!spec.clusterIP || spec.clusterIP === 'None') throw new UserError(`the Service ${service} has no ClusterIP`);
-    return fromNode(traffic.fromNode, { probe, perSecond, address: { host: spec.clusterIP, port: port.port } }, options);
+    return fromNode(
+      traffic.fromNode,
+      { probe, perSecond, address: { host: spec.clusterIP, port: port.port } },
+      options,
+    );
   }
   const { nodePort } = port;
   if (!nodePort) throw new UserError(`the Service ${service} has no NodePort. Give it one, or send \`from: inside\``);

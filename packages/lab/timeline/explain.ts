@@ -16,8 +16,11 @@ const lastBefore = (records: Records, atMs: number, test: (record: TimelineRecor
 
 /** An owner replaces its evicted pods in turn, so its n-th creation after evictions answers the n-th of them. */
 function evictionBehind(records: Records, creation: TimelineRecord): TimelineRecord | undefined {
-  const isCreation = (record: TimelineRecord): boolean => record.what === 'pod-created' && record.cause === creation.cause;
-  const unanswered = records.filter(({ what, details }) => what === 'pod-evicted' && details?.['owner'] === creation.cause);
+  const isCreation = (record: TimelineRecord): boolean =>
+    record.what === 'pod-created' && record.cause === creation.cause;
+  const unanswered = records.filter(
+    ({ what, details }) => what === 'pod-evicted' && details?.['owner'] === creation.cause,
+  );
   for (const created of records.filter(isCreation)) {
     const index = unanswered.findIndex(
       ({ atMs }) => atMs <= created.atMs + SLACK_MS && atMs >= created.atMs - REPLACEMENT_WINDOW_MS,

@@ -18,12 +18,14 @@ const SHORT_NAMES = new Map(
 export function objectMatcher(text: string, namespace?: string): (object: string | undefined) => boolean {
   const [given = '', ...rest] = text.split('/');
   const name = rest.pop();
-  if (!given || !name || rest.length > 1) throw new UserError(`"${text}" is not an object: write KIND/NAME, as in pod/web`);
+  if (!given || !name || rest.length > 1)
+    throw new UserError(`"${text}" is not an object: write KIND/NAME, as in pod/web`);
   const wantedNamespace = rest[0] ?? namespace;
   const word = SHORT_NAMES.get(given.toLowerCase()) ?? given.toLowerCase();
   return (object) => {
     const [kind = '', ...key] = object?.split('/') ?? [];
-    if (key.pop() !== name || ![kind, `${kind}s`, `${kind}es`].some((form) => form.toLowerCase() === word)) return false;
+    if (key.pop() !== name || ![kind, `${kind}s`, `${kind}es`].some((form) => form.toLowerCase() === word))
+      return false;
     return wantedNamespace === undefined || key[0] === undefined || key[0] === wantedNamespace;
   };
 }
@@ -32,7 +34,8 @@ export function objectMatcher(text: string, namespace?: string): (object: string
 export function parseMomentMs(text: string, nowMs: number): number {
   const agoMs = parseDurationMs(text);
   const atMs = agoMs === undefined && /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : nowMs - (agoMs ?? Number.NaN);
-  if (Number.isNaN(atMs)) throw new UserError(`"${text}" is not a time: write 5m for five minutes ago, or 2027-01-31T12:00:00Z`);
+  if (Number.isNaN(atMs))
+    throw new UserError(`"${text}" is not a time: write 5m for five minutes ago, or 2027-01-31T12:00:00Z`);
   return atMs;
 }
 
@@ -45,10 +48,14 @@ export interface Filter {
   readonly untilMs?: number;
 }
 
-export function passes(record: TimelineRecord, { isObject, host, what, sinceMs = 0, untilMs = Infinity }: Filter): boolean {
+export function passes(
+  record: TimelineRecord,
+  { isObject, host, what, sinceMs = 0, untilMs = Infinity }: Filter,
+): boolean {
   if (record.atMs < sinceMs || record.atMs > untilMs) return false;
   if (what ? !what.includes(record.what) : record.what === 'audit') return false;
   // What is done to a host is recorded by others.
-  if (host !== undefined && ![`Node/${host}`, `Host/${host}`].includes(record.object ?? '') && record.host !== host) return false;
+  if (host !== undefined && ![`Node/${host}`, `Host/${host}`].includes(record.object ?? '') && record.host !== host)
+    return false;
   return isObject === undefined || isObject(record.object) || isObject(record.cause);
 }
