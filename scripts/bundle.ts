@@ -1,6 +1,7 @@
 // Bundles each process to one file in dist/bundles, so that it starts without resolving modules.
 import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { build } from 'esbuild';
+import { writeDescriptions } from './write-descriptions.ts';
 
 const mains = [
   { out: 'lab', in: 'packages/lab/main.ts' },
@@ -25,3 +26,5 @@ await build({
 
 // etcd3 reads its contracts from `../proto`, relative to the file that it finds itself in.
 cpSync('node_modules/etcd3/proto', 'dist/proto', { recursive: true });
+
+writeDescriptions('dist/descriptions.json');

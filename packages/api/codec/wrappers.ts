@@ -13,10 +13,11 @@ export interface Wrapper {
 function timeWrapper(withMicros: boolean): Wrapper {
   return {
     message: structOf({ seconds: { type: 'int64', number: [1] }, nanos: { type: 'int32', number: [2] } }),
-    wrap: (time) => ({
-      seconds: Date.parse(`${String(time).slice(0, 19)}Z`) / 1000,
-      nanos: withMicros ? Number(String(time).slice(20, 26)) * 1000 : 0,
-    }),
+    wrap(time) {
+      if (typeof time !== 'string') return {};
+      const seconds = Date.parse(`${time.slice(0, 19)}Z`) / 1000;
+      return { seconds, nanos: withMicros ? Number(time.slice(20, 26)) * 1000 : 0 };
+    },
     unwrap({ seconds, nanos }) {
       if (seconds === undefined && nanos === undefined) return null;
       const clock = new Date(Number(seconds ?? 0) * 1000).toISOString().slice(0, -'.000Z'.length);

@@ -89,7 +89,7 @@ function normalizeObject(schema: ObjectSchema, object: JsonObject, walk: Walk): 
   for (const key of otherKeys.sort()) {
     if (others === undefined) noteUnknown(key, walk);
     else if (object[key] !== null || !schema.custom || others.nullable) {
-      setOwn(result, key, normalizeChild(others, object[key], key, walk));
+      setOwn(result, key, normalizeChild(others, object[key], key, walk) ?? null);
     }
   }
   return result;
