@@ -1,10 +1,11 @@
 import type { Apiserver } from './apiserver.ts';
 import { servedGroups } from './discovery/groups.ts';
 import { discoveryRoute } from './discovery/route.ts';
+import { openApiRoute } from './openapi/route.ts';
 import { aboutRoute } from './rest/about.ts';
 import type { Route } from './rest/exchange.ts';
 
 /** What REST serves besides the catalog's resources, in the order in which they are asked. */
 export function createRoutes(api: Apiserver): Route[] {
-  return [aboutRoute(api.health), discoveryRoute(() => servedGroups(api.catalog))];
+  return [aboutRoute(api.health), discoveryRoute(() => servedGroups(api.catalog)), openApiRoute(api)];
 }

@@ -2,7 +2,7 @@ import type { GroupResource } from '#api/errors';
 import type { FieldError } from '#api/field-error';
 import type { Kind, KubeObject } from '#api/kind';
 import type { Schema } from '#api/schema/schema';
-import type { DeleteOptions } from '#api/types';
+import type { DeleteOptions, JSONSchemaProps } from '#api/types';
 import type { Apiserver } from '../apiserver.ts';
 import type { ApiRequest, MaybePromise } from '../request.ts';
 import type { HttpExchange } from '../rest/exchange.ts';
@@ -87,6 +87,8 @@ export interface ResourceTraits<T extends KubeObject> {
   readonly verbs?: readonly string[];
   /** For a kind that is not in the schema table. */
   readonly schema?: Schema;
+  /** What OpenAPI says of such a kind. Unless given, it says that any field is allowed. */
+  readonly openApi?: JSONSchemaProps;
   /** A custom resource takes neither protobuf nor strategic patches. */
   readonly custom?: boolean;
   /** Sent with every request, for a deprecated kind. */
