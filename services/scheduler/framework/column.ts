@@ -1,0 +1,32 @@
+import type { NodeState } from '../cluster/node-state.ts';
+
+/** One rule's answer for every node, in the nodes' order. Only stale answers are asked for again. */
+export class Column<T> {
+  readonly #nodes: readonly NodeState[];
+  readonly #ask: (node: NodeState) => T;
+  #answers: T[] | undefined;
+  readonly #staleRows = new Set<number>();
+
+  constructor(nodes: readonly NodeState[], ask: (node: NodeState) => T) {
+    this.#nodes = nodes;
+    this.#ask = ask;
+  }
+
+  forgetRow(row: number): void {
+    this.#staleRows.add(row);
+  }
+
+  forgetAll(): void {
+    this.#answers = undefined;
+  }
+
+  read(): readonly T[] {
+    this.#answers ??= this.#nodes.map(this.#ask);
+    for (const row of this.#staleRows) {
+      const node = this.#nodes[row];
+      if (node) this.#answers[row] = this.#ask(node);
+    }
+    this.#staleRows.clear();
+    return this.#answers;
+  }
+}

@@ -1,0 +1,162 @@
+import { NodeState, type Placement } from '../cluster/node-state.ts';
+import type { PodShape } from '../cluster/shape.ts';
+import { Column } from './column.ts';
+import {
+  type ClusterView,
+  fits,
+  MAX_SCORE,
+  type PodRules,
+  type Prerequisite,
+  type Profile,
+  type Reasons,
+  type SchedulerPlugin,
+} from './plugin.ts';
+
+interface Predicate {
+  readonly plugin: SchedulerPlugin;
+  readonly rules: PodRules;
+  readonly column: Column<Reasons>;
+}
+
+interface Priority {
+  readonly weight: number;
+  readonly rules: PodRules;
+  readonly column: Column<number>;
+}
+
+export interface Rejection {
+  readonly node: NodeState;
+  readonly plugin: SchedulerPlugin;
+  readonly reasons: Reasons;
+}
+
+/**
+ * A table for one shape of pod, with a row for each node and a column for each plugin that has something to say.
+ * It follows pods as they come and go, and is thrown away when anything else changes.
+ */
+export class Ranking {
+  /** Set when a predicate turns the pod away whatever the node. */
+  readonly refusal: { readonly plugin: SchedulerPlugin; readonly reason: string } | undefined;
+  readonly #nodes: readonly NodeState[];
+  readonly #rows: ReadonlyMap<string, number>;
+  readonly #predicates: Predicate[] = [];
+  readonly #priorities: Priority[] = [];
+  readonly #entries: readonly (Predicate | Priority)[];
+  /** Scratch space for `best`, which runs once a pod: the rows that fit, and each row's total. */
+  readonly #fitting: Int32Array;
+  readonly #totals: Float64Array;
+
+  constructor(shape: PodShape, profile: Profile, cluster: ClusterView) {
+    const { nodes } = cluster;
+    this.#nodes = nodes;
+    this.#rows = new Map(nodes.map((node, row) => [node.name, row]));
+    this.#fitting = new Int32Array(nodes.length);
+    this.#totals = new Float64Array(nodes.length);
+    for (const plugin of profile.predicates) {
+      const rules = plugin.forPod(shape, cluster);
+      if (rules.refusal) this.refusal ??= { plugin, reason: rules.refusal };
+      if (rules.filter) this.#predicates.push({ plugin, rules, column: new Column(nodes, rules.filter) });
+    }
+    for (const { plugin, weight } of profile.priorities) {
+      const rules = plugin.forPod(shape, cluster);
+      const ask = rules.score ?? rules.preference;
+      if (ask) this.#priorities.push({ weight, rules, column: new Column(nodes, ask) });
+    }
+    this.#entries = [...this.#predicates, ...this.#priorities];
+    for (const node of nodes) {
+      for (const pod of node.pods) for (const { rules } of this.#entries) rules.observe?.(pod, node, 1);
+    }
+  }
+
+  podCounted(pod: Placement, node: NodeState, change: 1 | -1): void {
+    const row = this.#rows.get(node.name) ?? -1;
+    for (const { rules, column } of this.#entries) {
+      if (rules.observe?.(pod, node, change)) column.forgetAll();
+      else column.forgetRow(row);
+    }
+  }
+
+  /** The node that fits with the highest total, and among equals the one with the fewest pods. `favourite` wins if it fits. */
+  best(favourite?: string): NodeState | undefined {
+    if (this.refusal) return undefined;
+    const rows = this.#fittingRows();
+    const favouriteRow = favourite === undefined ? undefined : this.#rows.get(favourite);
+    if (favouriteRow !== undefined && rows.includes(favouriteRow)) return this.#nodes[favouriteRow];
+    this.#totals.fill(0);
+    for (const priority of this.#priorities) addScores(priority, rows, this.#totals);
+    let best: NodeState | undefined;
+    let bestTotal = -Infinity;
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at] ?? 0;
+      const total = this.#totals[row] ?? 0;
+      const node = this.#nodes[row];
+      if (!node || total < bestTotal || (best && total === bestTotal && node.podCount >= best.podCount)) continue;
+      best = node;
+      bestTotal = total;
+    }
+    return best;
+  }
+
+  /** Each unfit node, with the first predicate that turns it away. */
+  rejections(): Rejection[] {
+    const columns = this.#predicates.map(({ plugin, column }) => ({ plugin, answers: column.read() }));
+    return this.#nodes.flatMap((node, row) => {
+      const first = columns.find(({ answers }) => answers[row]?.length);
+      return first ? [{ node, plugin: first.plugin, reasons: first.answers[row] ?? fits }] : [];
+    });
+  }
+
+  /** Whether the pod would fit on the node if these of its pods were gone. */
+  fitsWithout(node: NodeState, absent: ReadonlySet<Placement>): boolean {
+    const count = (change: 1 | -1): void => {
+      for (const pod of absent) for (const { rules } of this.#predicates) rules.observe?.(pod, node, change);
+    };
+    const staying = node.pods.filter((pod) => !absent.has(pod));
+    const trial = new NodeState(node, staying);
+    count(-1);
+    const wouldFit = this.#predicates.every(({ rules }) => rules.filter?.(trial).length === 0);
+    count(1);
+    return wouldFit;
+  }
+
+  prerequisites(node: NodeState): Prerequisite[] {
+    return this.#predicates.flatMap(({ rules }) => rules.prerequisites?.(node) ?? []);
+  }
+
+  #fittingRows(): Int32Array {
+    const rows = this.#fitting;
+    let count = rows.length;
+    for (let row = 0; row < count; row++) rows[row] = row;
+    for (const { column } of this.#predicates) {
+      const answers = column.read();
+      let kept = 0;
+      for (let at = 0; at < count; at++) {
+        const row = rows[at] ?? 0;
+        if (answers[row]?.length === 0) rows[kept++] = row;
+      }
+      count = kept;
+    }
+    return rows.subarray(0, count);
+  }
+}
+
+function rangeOf(answers: readonly number[], rows: Int32Array): [lowest: number, highest: number] {
+  let [lowest, highest] = [Infinity, -Infinity];
+  for (let at = 0; at < rows.length; at++) {
+    const answer = answers[rows[at] ?? 0] ?? 0;
+    if (answer < lowest) lowest = answer;
+    if (answer > highest) highest = answer;
+  }
+  return [lowest, highest];
+}
+
+function addScores({ weight, rules, column }: Priority, rows: Int32Array, totals: Float64Array): void {
+  const answers = column.read();
+  const [lowest, highest] = rules.score ? [0, MAX_SCORE] : rangeOf(answers, rows);
+  if (lowest === highest) return;
+  const pointsPerUnit = (weight * MAX_SCORE) / (highest - lowest);
+  for (let at = 0; at < rows.length; at++) {
+    const row = rows[at] ?? 0;
+    totals[row] = (totals[row] ?? 0) + ((answers[row] ?? 0) - lowest) * pointsPerUnit;
+  }
+}
