@@ -78,11 +78,13 @@ export class Sandbox {
     return this;
   }
 
-  /** Every decision that is due, by the pod's key. */
+  /** Takes every decision that is due, and gives the first for each pod, by its key. */
   decide(): Map<string, Decision> {
     const decisions = new Map<string, Decision>();
-    for (let next = this.planner.next(); next; next = this.planner.next())
-      decisions.set(keyOf(next.pod.metadata), next);
+    for (let next = this.planner.next(); next; next = this.planner.next()) {
+      const key = keyOf(next.pod.metadata);
+      if (!decisions.has(key)) decisions.set(key, next);
+    }
     return decisions;
   }
 

@@ -34,7 +34,7 @@ export const catalog = {
     source: { kind: 'apt', package: 'iptables', files: { iptables: 'iptables-nft', ip6tables: 'ip6tables-nft' } },
   },
   nft: { name: 'nft', commands: ['nft'], source: { kind: 'apt', package: 'nftables' } },
-  ip: { name: 'ip', commands: ['ip'], source: { kind: 'apt', package: 'iproute2' } },
+  ip: { name: 'ip', commands: ['ip', 'bridge'], source: { kind: 'apt', package: 'iproute2' } },
   conntrack: { name: 'conntrack', commands: ['conntrack'], source: { kind: 'apt', package: 'conntrack' } },
   busybox: {
     name: 'busybox',
