@@ -19,6 +19,8 @@ export interface Selection {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
+  /** For a watch: objects come with nothing but their kind and metadata. */
+  readonly view?: 'metadata';
 }
 
 export interface CallSettings {
@@ -60,9 +62,14 @@ export interface ClientScope {
 export type Transport = Pick<Connection, 'call' | 'close'>;
 
 export function toWire(call: ApiCall, term?: string): Call {
-  const { verb, kind, subresource, namespace, name, contentType, labelSelector, fieldSelector } = call;
+  const { verb, kind, subresource, namespace, name, contentType, labelSelector, fieldSelector, view } = call;
   const { group, version, resource } = kind;
-  const options = { ...call.options, ...(labelSelector && { labelSelector }), ...(fieldSelector && { fieldSelector }) };
+  const options = {
+    ...call.options,
+    ...(labelSelector && { labelSelector }),
+    ...(fieldSelector && { fieldSelector }),
+    ...(view && { view }),
+  };
   const body = call.body === undefined ? undefined : Buffer.from(stringifyJson(call.body));
   return { verb, group, version, resource, subresource, namespace, name, options, body, contentType, term };
 }

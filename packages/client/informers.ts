@@ -26,10 +26,17 @@ export class Informers {
   }
 
   of<T extends KubeObject>(kind: Kind<T>): Cache<T> {
-    const existing = this.#existing(kind);
+    const existing = this.existing(kind);
     if (existing) return existing;
     const cache = inform(this.#context, kind);
     this.#caches.set(qualifiedName(kind), cache);
+    this.#firstLists.push(cache.synced);
+    return cache;
+  }
+
+  /** A cache of a part of a collection. It is not shared, and `showWrite` does not wait for it. */
+  narrowed<T extends KubeObject>(kind: Kind<T>, selection: Selection): Cache<T> {
+    const cache = inform(this.#context, kind, selection);
     this.#firstLists.push(cache.synced);
     return cache;
   }
@@ -44,13 +51,14 @@ export class Informers {
    * For a write whose outcome is unknown it waits for everything that has happened to the kind by now.
    */
   async showWrite(kind: Kind, changedAt: number | undefined): Promise<void> {
-    const cache = this.#existing(kind);
+    const cache = this.existing(kind);
     if (!cache) return;
     changedAt ??= (await this.#context.client.call({ verb: 'list', kind, options: { limit: '1' } })).changedAt;
     await cache.reached(changedAt);
   }
 
-  #existing<T extends KubeObject>(kind: Kind<T>): Cache<T> | undefined {
+  /** The kind's shared cache, if anything has asked for it. */
+  existing<T extends KubeObject>(kind: Kind<T>): Cache<T> | undefined {
     return this.#caches.get(qualifiedName(kind)) as Cache<T> | undefined;
   }
 }

@@ -64,12 +64,17 @@ export class Runner {
     this.#queue.mark(key);
   }
 
-  /** Marks the keys that an object concerns, as it is and as it was. By default that is its own key. */
+  /**
+   * Marks the keys that an object concerns, as it is and as it was. By default that is its own key.
+   * `matters` can let an update pass unmarked, but not an addition or a deletion.
+   */
   watch<T extends KubeObject>(
     cache: Cache<T>,
     keysOf: (object: T) => Iterable<string> = ({ metadata }) => [keyOf(metadata)],
+    matters?: (now: T, before: T) => boolean,
   ): this {
     cache.onChange((now, before) => {
+      if (now && before && matters && !matters(now, before)) return;
       for (const object of [now, before]) if (object) for (const key of keysOf(object)) this.mark(key);
     });
     return this;

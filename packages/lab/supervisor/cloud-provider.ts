@@ -1,10 +1,9 @@
 // The lab is its nodes' cloud provider: it alone knows for sure that a host is off, and not merely silent.
+import { POWERED_OFF_BOOT_ID } from '#api/power';
 import { sleep } from '#process/clock';
 import type { LabHost } from './lab-host.ts';
 import type { Lab } from './lab.ts';
 
-/** The controller-manager fences a node while this names the boot that the node last reported. */
-const POWERED_OFF_BOOT_ID = 'pinnace.dev/powered-off-boot-id';
 const RETRY_MS = 250;
 
 /** Tells the cluster that the host's last boot has ended. That stays true, so it is safe however late it arrives. */
