@@ -1,4 +1,5 @@
 // Bundles each process to one file in dist/bundles, so that it starts without resolving modules.
+import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { build } from 'esbuild';
 import { writeDescriptions } from './write-descriptions.ts';
@@ -28,3 +29,7 @@ await build({
 cpSync('node_modules/etcd3/proto', 'dist/proto', { recursive: true });
 
 writeDescriptions('dist/descriptions.json');
+
+// What users import, with its types.
+const asLibrary = ['--ignoreConfig', '--noCheck', '--declaration', '--module', 'nodenext', '--outDir', 'dist/library'];
+execFileSync('node_modules/.bin/tsc', [...asLibrary, 'packages/lab/library.ts'], { stdio: 'inherit' });

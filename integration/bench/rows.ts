@@ -1,11 +1,11 @@
 import type { Row } from './row.ts';
-import { create } from './rows/create.ts';
+import { create, protobufCreate } from './rows/create.ts';
 import { customResources } from './rows/custom-resources.ts';
 import { failover } from './rows/failover.ts';
 import { fanOut } from './rows/fan-out.ts';
 import { get } from './rows/get.ts';
 import { job } from './rows/job.ts';
-import { list } from './rows/list.ts';
+import { list, protobufList } from './rows/list.ts';
 import { idleMemory, loadedMemory } from './rows/memory.ts';
 import { namespaceDeletion } from './rows/namespace-deletion.ts';
 import { apply, strategicPatch } from './rows/patch.ts';
@@ -21,12 +21,14 @@ export const rows: readonly Row[] = [
   idleMemory,
   loadedMemory,
   create,
+  protobufCreate,
   writeLatency,
   get,
   strategicPatch,
   apply,
   customResources,
   list,
+  protobufList,
   fanOut,
   rollout,
   job,

@@ -7,6 +7,7 @@ import { SERVICE_NAMES } from './cluster/spec.ts';
 import { sendRequests } from './commands/chaos-run.ts';
 import { chaos } from './commands/chaos.ts';
 import type { Cli, CommandDefinition } from './commands/command.ts';
+import { completion } from './commands/completion.ts';
 import { demo } from './commands/demo.ts';
 import { doctor } from './commands/doctor.ts';
 import { destroy, down } from './commands/down.ts';
@@ -32,6 +33,7 @@ const commands: CommandDefinition[] = [
   chaos,
   timeline,
   why,
+  completion,
   supervise,
   sendRequests,
   container,

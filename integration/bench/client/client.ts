@@ -1,11 +1,13 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
-import { KubeConfig } from '@kubernetes/client-node';
+import { readKubeconfig } from '#client/kubeconfig';
 import { deferred } from '#process/deferred';
 import { Connection } from './connection.ts';
 
 export const CLIENTS = 64;
 
 export const JSON_TYPE = 'application/json';
+/** What typed client-go accepts, and so most operators. */
+export const AS_CLIENT_GO = 'application/vnd.kubernetes.protobuf, application/json';
 export const MERGE_PATCH = 'application/merge-patch+json';
 
 /** A request's bytes. They are made before the clock starts. */
@@ -28,13 +30,9 @@ export class Client {
   readonly #idle: Connection[] = [];
 
   constructor(kubeconfigFile: string) {
-    const config = new KubeConfig();
-    config.loadFromFile(kubeconfigFile);
-    const [cluster, user] = [config.getCurrentCluster(), config.getCurrentUser()];
-    const pem = (data: string = ''): Buffer => Buffer.from(data, 'base64');
-    const { hostname, port } = new URL(cluster?.server ?? '');
-    const credentials = { ca: pem(cluster?.caData), cert: pem(user?.certData), key: pem(user?.keyData) };
-    this.#options = { host: hostname, port: Number(port), secureContext: createSecureContext(credentials) };
+    const { server, ca, cert, key } = readKubeconfig(kubeconfigFile);
+    const { hostname, port } = new URL(server);
+    this.#options = { host: hostname, port: Number(port), secureContext: createSecureContext({ ca, cert, key }) };
   }
 
   async #take(): Promise<Connection> {

@@ -1,16 +1,35 @@
-import { podCreations, PODS } from '../objects.ts';
-import { expectCount, perSecond, type Row } from '../row.ts';
+import { encodeProtobuf, PROTOBUF_TYPE } from '#api/codec/protobuf';
+import { Pod } from '#api/kinds';
+import { AS_CLIENT_GO, type Client, request } from '../client/client.ts';
+import { podCreations, PODS, typicalPod } from '../objects.ts';
+import { expectCount, perSecond, type Row, times, type Trial } from '../row.ts';
+
+type Creations = (prefix: string, count: number) => Buffer[];
+
+/** Objects a second, after a warm-up. `path` lists them. */
+export async function createRate(client: Client, { scaled }: Trial, path: string, make: Creations): Promise<number> {
+  const [warmUp, count] = [scaled(2000), scaled(8000)];
+  await client.load(make('warm', warmUp), 201);
+  const tookMs = await client.load(make('timed', count), 201);
+  expectCount('objects', (await client.list(path)).length, warmUp + count);
+  return perSecond(count, tookMs);
+}
 
 export const create: Row = {
   name: 'create',
   title: 'Create 3 KB pods, 64 clients',
   unit: 'pods/s',
-  async measure({ start, scaled }) {
-    const { client } = await start();
-    const [warmUp, count] = [scaled(2000), scaled(8000)];
-    await client.load(podCreations('warm', warmUp), 201);
-    const tookMs = await client.load(podCreations('pod', count), 201);
-    expectCount('pods', (await client.list(PODS)).length, warmUp + count);
-    return perSecond(count, tookMs);
-  },
+  measure: async (trial) => createRate((await trial.start()).client, trial, PODS, podCreations),
+};
+
+const asProtobuf: Creations = (prefix, count) =>
+  times(count, (index) =>
+    request('POST', PODS, encodeProtobuf(Pod.schema, typicalPod(`${prefix}-${index}`)), PROTOBUF_TYPE, AS_CLIENT_GO),
+  );
+
+export const protobufCreate: Row = {
+  name: 'protobuf-create',
+  title: 'The same as a protobuf client',
+  unit: 'pods/s',
+  measure: async (trial) => createRate((await trial.start()).client, trial, PODS, asProtobuf),
 };

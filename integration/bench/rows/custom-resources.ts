@@ -1,6 +1,7 @@
 import { request } from '../client/client.ts';
 import { untilAnswers } from '../contenders/contender.ts';
-import { expectCount, perSecond, type Row, times } from '../row.ts';
+import { type Row, times } from '../row.ts';
+import { createRate } from './create.ts';
 
 const WIDGETS = '/apis/example.com/v1/namespaces/default/widgets';
 
@@ -36,15 +37,11 @@ export const customResources: Row = {
   name: 'custom-resources',
   title: 'Create custom resources with a schema, 64 clients',
   unit: 'objects/s',
-  async measure({ start, scaled }) {
-    const { client } = await start();
+  async measure(trial) {
+    const { client } = await trial.start();
     await client.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', definition);
     await untilAnswers(client, WIDGETS);
-    const [warmUp, count] = [scaled(2000), scaled(8000)];
     // Upstream holds each create for 2 s while a definition is under 5 s old. The warm-up outlasts that.
-    await client.load(creations('warm', warmUp), 201);
-    const tookMs = await client.load(creations('widget', count), 201);
-    expectCount('widgets', (await client.list(WIDGETS)).length, warmUp + count);
-    return perSecond(count, tookMs);
+    return createRate(client, trial, WIDGETS, creations);
   },
 };

@@ -14,6 +14,7 @@ import { HostFiles, type PlannedFile } from '../plan/files.ts';
 import { TIMELINE_KEEPER } from '../plan/processes/nats.ts';
 import { firstApiUrl } from '../plan/recipe.ts';
 import { endpointsOf, type Site } from '../plan/site.ts';
+import { answersReady } from '../supervisor/readiness.ts';
 import { createRelay } from './relay.ts';
 import { CONTAINER_HOME } from './site.ts';
 
@@ -49,10 +50,14 @@ export async function runLab(site: Site, publishedAppPort: number, cli: Cli, sig
     run(['kubectl', '--kubeconfig', kubeconfig, ...args], cli.env);
 
   function insist(action: () => Promise<unknown>): Promise<void> {
-    let lastProblem = '';
+    let lastProblem: string | undefined;
     return poll(cli.clock, signal, async () => {
-      const problem = await action().then(() => undefined, messageOf);
-      if (problem && problem !== lastProblem) cli.progress(`waiting: ${(lastProblem = problem).split('\n').at(-1)}`);
+      const problem = await action().then(
+        () => undefined,
+        (error: unknown) => messageOf(error).split('\n').at(-1),
+      );
+      if (problem && problem !== lastProblem) cli.progress(`waiting: ${problem}`);
+      lastProblem = problem;
       return problem === undefined;
     });
   }
@@ -73,7 +78,12 @@ export async function runLab(site: Site, publishedAppPort: number, cli: Cli, sig
   await listen(relay, { host: '0.0.0.0', port: APP_NODE_PORT });
   const { createTimelineStream } = await import('#process/timeline/nats');
   await insist(() => createTimelineStream(nats));
-  await (existsSync(APP_RECEIPT) ? insist(() => kubectl('get', '--raw=/readyz')) : startApp());
+  const processes = [
+    ...endpointsOf(site, 'apiserver', 'apiserverHealth'),
+    ...endpointsOf(site, 'kubelet', 'kubeletHealth'),
+  ];
+  for (const address of processes) await poll(cli.clock, signal, () => answersReady(address));
+  if (!existsSync(APP_RECEIPT)) await startApp();
   writeFileSync(READY_FILE, '');
   cli.print(nextSteps(publishedAppPort));
   await stopped;

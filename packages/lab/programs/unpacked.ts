@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { AptSource, Program } from './program.ts';
@@ -18,7 +19,10 @@ function launcher(file: string, libraryFolders: string[]): string {
 
 /** Fills `dir/bin` with the program's commands, from the packages that were unpacked in `dir/root`. */
 export async function exposeCommands(dir: string, program: Program, source: AptSource): Promise<void> {
-  const files = await readdir(join(dir, 'root'), { recursive: true });
+  const root = realpathSync(join(dir, 'root'));
+  // A link with an absolute target leads out to the machine's own files.
+  const staysInside = (path: string): boolean => existsSync(path) && realpathSync(path).startsWith(root);
+  const files = (await readdir(root, { recursive: true })).filter((file) => staysInside(join(root, file)));
   const libraryFolders = [...new Set(files.filter((file) => /\.so(\.\d+)*$/.test(file)).map(dirname))];
   const executables = files.filter((file) => /(^|\/)(s?bin|cni|cli-plugins)$/.test(dirname(file)));
   await mkdir(join(dir, 'bin'));
