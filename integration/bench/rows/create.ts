@@ -1,5 +1,6 @@
 import { encodeProtobuf, PROTOBUF_TYPE } from '#api/codec/protobuf';
 import { Pod } from '#api/kinds';
+import { schemaOf } from '#api/schema/schema';
 import { AS_CLIENT_GO, type Client, request } from '../client/client.ts';
 import { podCreations, PODS, typicalPod } from '../objects.ts';
 import { expectCount, perSecond, type Row, times, type Trial } from '../row.ts';
@@ -24,7 +25,7 @@ export const create: Row = {
 
 const asProtobuf: Creations = (prefix, count) =>
   times(count, (index) =>
-    request('POST', PODS, encodeProtobuf(Pod.schema, typicalPod(`${prefix}-${index}`)), PROTOBUF_TYPE, AS_CLIENT_GO),
+    request('POST', PODS, encodeProtobuf(schemaOf(Pod), typicalPod(`${prefix}-${index}`)), PROTOBUF_TYPE, AS_CLIENT_GO),
   );
 
 export const protobufCreate: Row = {
