@@ -15,7 +15,7 @@ import { SchedulingQueue } from './queue.ts';
 const MAX_RANKINGS = 16;
 
 export type Decision = { readonly pod: Pod } & (
-  | { readonly action: 'bind'; readonly nodeName: string }
+  | { readonly action: 'bind'; readonly nodeName: string; readonly why: string }
   | { readonly action: 'prepare'; readonly nodeName: string; readonly prerequisites: readonly Prerequisite[] }
   | {
       readonly action: 'preempt';
@@ -119,11 +119,13 @@ export class Planner {
   #decide(pending: PendingPod, heldNode: string | undefined): Decision {
     const { pod, shape } = pending;
     const ranking = this.#rankingFor(shape);
-    const node = ranking.best(heldNode ?? pod.status.nominatedNodeName);
-    if (!node) return this.#decideUnfit(pending, ranking, heldNode);
+    const choice = ranking.best(heldNode ?? pod.status.nominatedNodeName);
+    if (!choice) return this.#decideUnfit(pending, ranking, heldNode);
+    const { node, total, fitting, considered } = choice;
+    const why = `${fitting} of ${considered} nodes fit, and ${node.name} scored ${Math.round(total)}`;
     const prerequisites = ranking.prerequisites(node);
     pending.isBinding = prerequisites.length === 0;
-    if (pending.isBinding) return { pod, action: 'bind', nodeName: node.name };
+    if (pending.isBinding) return { pod, action: 'bind', nodeName: node.name, why };
     this.#queue.park(pod.metadata.uid, shape.priority, ['storage-changed', 'node-changed']);
     return { pod, action: 'prepare', nodeName: node.name, prerequisites };
   }

@@ -96,7 +96,7 @@ export class Scheduler {
     const { pod } = decision;
     switch (decision.action) {
       case 'bind':
-        return this.#bind(pod, decision.nodeName);
+        return this.#bind(pod, decision.nodeName, decision.why);
       case 'prepare':
         return Promise.all(decision.prerequisites.map((prerequisite) => this.#prepare(pod, prerequisite)));
       case 'preempt':
@@ -111,7 +111,7 @@ export class Scheduler {
    * A binding whose reply was lost may still land, so the pod keeps its room and the same binding is sent again.
    * That is safe: it names the pod's uid, and a pod can be bound only once.
    */
-  async #bind(pod: Pod, nodeName: string): Promise<void> {
+  async #bind(pod: Pod, nodeName: string, why: string): Promise<void> {
     const { client, clock, signal, timeline } = this.#context;
     const { namespace, name, uid } = pod.metadata;
     const target = { kind: 'Node', name: nodeName };
@@ -123,8 +123,8 @@ export class Scheduler {
       await sleep(clock, backoffMs(RETRY, tries), signal);
       if (signal.aborted || !this.#planner.isBinding(uid)) return;
     }
-    const message = `Successfully assigned ${keyOf(pod.metadata)} to ${nodeName}`;
-    this.#events.normal(pod, 'Scheduled', message);
+    this.#events.normal(pod, 'Scheduled', `Successfully assigned ${keyOf(pod.metadata)} to ${nodeName}`);
+    const message = `bound to ${nodeName}: ${why}`;
     timeline.record({ what: 'pod-bound', object: describeObject(pod), message, details: { node: nodeName } });
   }
 

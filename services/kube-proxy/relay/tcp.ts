@@ -1,5 +1,4 @@
 import { createServer, type Socket } from 'node:net';
-import type { Duplex } from 'node:stream';
 import { Counter, Gauge } from 'prom-client';
 import { listen } from '#process/listen';
 import type { Balancer } from '../services/balancer.ts';
@@ -15,9 +14,18 @@ const open = new Gauge({ name: 'kube_proxy_open_connections', help: 'TCP connect
 
 /** A reset tells the peer that the stream broke, where a plain close would pass for its end. */
 function abort(socket: Socket): void {
-  // A socket that is shutting down, or that speaks TLS, cannot be reset.
-  if (socket.destroyed || socket.writableEnded || 'encrypted' in socket) socket.destroy();
+  const isShuttingDown = socket.writableEnded && !socket.writableFinished;
+  if (socket.destroyed || isShuttingDown || 'encrypted' in socket) socket.destroy();
   else socket.resetAndDestroy();
+}
+
+/** A peer that has gone looks the same as one that has only finished sending, so silence has to tell them apart. */
+function abortWhenSilent(ended: Socket, other: Socket, timeoutMs: number): void {
+  other.setTimeout(timeoutMs).on('timeout', () => {
+    const isHeldUpByReader = ended.writableLength > 0 || other.writableLength > 0;
+    if (isHeldUpByReader) other.setTimeout(timeoutMs);
+    else [ended, other].forEach(abort);
+  });
 }
 
 function carry(from: Socket, to: Socket, halfCloseTimeoutMs: number): void {
@@ -26,13 +34,10 @@ function carry(from: Socket, to: Socket, halfCloseTimeoutMs: number): void {
   from.on('error', () => abort(to));
   from.on('end', () => {
     to.end();
-    // A peer that has gone looks the same as one that has only finished sending, so silence has to tell them apart.
-    if (!to.readableEnded) to.setTimeout(halfCloseTimeoutMs, () => isBacklogged(from, to) || [from, to].forEach(abort));
+    if (!to.readableEnded) abortWhenSilent(from, to, halfCloseTimeoutMs);
   });
   from.resume();
 }
-
-const isBacklogged = (...sockets: Duplex[]): boolean => sockets.some((socket) => socket.writableLength > 0);
 
 /** Joins two sockets. A slow reader slows the writer, and either side can stop sending and still receive. */
 export function splice(client: Socket, backend: Socket, halfCloseTimeoutMs: number): void {

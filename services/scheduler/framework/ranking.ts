@@ -24,6 +24,15 @@ interface Priority {
   readonly column: Column<number>;
 }
 
+export interface Choice {
+  readonly node: NodeState;
+  /** The weighted sum of its scores. */
+  readonly total: number;
+  /** How many nodes fit, of how many. */
+  readonly fitting: number;
+  readonly considered: number;
+}
+
 export interface Rejection {
   readonly node: NodeState;
   readonly plugin: SchedulerPlugin;
@@ -77,24 +86,15 @@ export class Ranking {
   }
 
   /** The node that fits with the highest total, and among equals the one with the fewest pods. `favourite` wins if it fits. */
-  best(favourite?: string): NodeState | undefined {
+  best(favourite?: string): Choice | undefined {
     if (this.refusal) return undefined;
     const rows = this.#fittingRows();
-    const favouriteRow = favourite === undefined ? undefined : this.#rows.get(favourite);
-    if (favouriteRow !== undefined && rows.includes(favouriteRow)) return this.#nodes[favouriteRow];
     this.#totals.fill(0);
     for (const priority of this.#priorities) addScores(priority, rows, this.#totals);
-    let best: NodeState | undefined;
-    let bestTotal = -Infinity;
-    for (let at = 0; at < rows.length; at++) {
-      const row = rows[at] ?? 0;
-      const total = this.#totals[row] ?? 0;
-      const node = this.#nodes[row];
-      if (!node || total < bestTotal || (best && total === bestTotal && node.podCount >= best.podCount)) continue;
-      best = node;
-      bestTotal = total;
-    }
-    return best;
+    const favouriteRow = this.#rows.get(favourite ?? '');
+    const row = favouriteRow !== undefined && rows.includes(favouriteRow) ? favouriteRow : this.#topRow(rows);
+    const node = this.#nodes[row];
+    return node && { node, total: this.#totals[row] ?? 0, fitting: rows.length, considered: this.#nodes.length };
   }
 
   /** Each unfit node, with the first predicate that turns it away. */
@@ -121,6 +121,18 @@ export class Ranking {
 
   prerequisites(node: NodeState): Prerequisite[] {
     return this.#predicates.flatMap(({ rules }) => rules.prerequisites?.(node) ?? []);
+  }
+
+  #topRow(rows: Int32Array): number {
+    let [top, topTotal, topPodCount] = [-1, -Infinity, 0];
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at] ?? 0;
+      const total = this.#totals[row] ?? 0;
+      if (total < topTotal) continue;
+      const podCount = this.#nodes[row]?.podCount ?? 0;
+      if (total > topTotal || podCount < topPodCount) [top, topTotal, topPodCount] = [row, total, podCount];
+    }
+    return top;
   }
 
   #fittingRows(): Int32Array {

@@ -1,0 +1,145 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { WebSocket, WebSocketServer } from 'ws';
+import type { HTTPIngressPath, Ingress } from '#api/types';
+import { systemClock } from '#process/clock';
+import { listen } from '#process/listen';
+import { loopbackRoute, metadataOf } from '../samples.ts';
+import { Balancer } from '../services/balancer.ts';
+import { forwardRequest, forwardUpgrade, type Gateway } from './forward.ts';
+import { findTarget, servedIngresses } from './routing.ts';
+
+const ingress = (name: string, spec: Ingress['spec']): Ingress => ({
+  apiVersion: 'networking.k8s.io/v1',
+  kind: 'Ingress',
+  metadata: metadataOf(name),
+  spec,
+  status: {},
+});
+const to = (name: string) => ({ service: { name } });
+const rule = (host: string | undefined, ...paths: [HTTPIngressPath['pathType'], string, string][]) => ({
+  host,
+  http: { paths: paths.map(([pathType, path, name]) => ({ pathType, path, backend: to(name) })) },
+});
+
+test.each([
+  ['shop.test', '/', 'front'],
+  ['shop.test', '/api', 'index'],
+  ['shop.test', '/api/', 'api'],
+  ['shop.test', '/api/orders', 'api'],
+  ['shop.test', '/apiary', 'front'],
+  ['other.test', '/x', 'wildcard'],
+  ['other.test', '/any', 'fallback'],
+  ['two.labels.test', '/any', 'hostless'],
+  ['two.labels.test', '/x', 'fallback'],
+])('%s%s goes to %s', (host, path, expected) => {
+  const ingresses = [
+    ingress('a', {
+      rules: [
+        rule('shop.test', ['Prefix', '/', 'front'], ['Prefix', '/api/', 'api']),
+        rule('*.test', ['Prefix', '/x', 'wildcard']),
+      ],
+    }),
+    ingress('b', {
+      rules: [
+        rule('shop.test', ['Exact', '/api', 'index'], ['Prefix', '/', 'latecomer']),
+        rule(undefined, ['Prefix', '/any', 'hostless']),
+      ],
+    }),
+    ingress('c', { defaultBackend: to('fallback') }),
+  ];
+  expect(findTarget(ingresses, host, path)?.backend.service?.name).toBe(expected);
+});
+
+test("another controller's Ingress is left alone", () => {
+  const classes = [
+    ['pinnace', 'pinnace.dev/ingress'],
+    ['nginx', 'k8s.io/ingress-nginx'],
+  ].map(([name, controller]) => ({
+    apiVersion: 'networking.k8s.io/v1',
+    kind: 'IngressClass',
+    metadata: metadataOf(name!),
+    spec: { controller },
+  }));
+  const ingresses = ['nginx', 'pinnace', 'missing'].map((name) => ingress(name, { ingressClassName: name }));
+  expect(servedIngresses(ingresses, classes).map(({ metadata }) => metadata.name)).toEqual(['pinnace']);
+});
+
+describe('forwarding', () => {
+  const host = '127.0.0.1';
+  const backend = createServer((request, response) => {
+    if (request.url === '/crash') request.socket.destroy();
+    else void text(request).then((body) => response.end(JSON.stringify({ headers: request.headers, body })));
+  });
+  new WebSocketServer({ server: backend, path: '/socket' }).on('connection', (socket) =>
+    socket.on('message', (data) => socket.send(data)),
+  );
+  let front: Server;
+  let port: number;
+
+  beforeAll(async () => {
+    const balancers = [[await listen(backend, { host, port: 0 })], []].map(
+      (ports) => new Balancer(loopbackRoute(ports), systemClock, () => true),
+    );
+    const gateway: Gateway = {
+      clock: systemClock,
+      halfCloseTimeoutMs: 60_000,
+      route: (_, path) => (path === '/missing' ? 404 : balancers[Number(path === '/empty')]!),
+    };
+    front = createServer((request, response) => void forwardRequest(request, response, gateway));
+    front.on('upgrade', (request, _, early) => void forwardUpgrade(request, early, gateway));
+    port = await listen(front, { host, port: 0 });
+  });
+  afterAll(() => void [front.close(), backend.close()]);
+
+  function exchange(head: string, rest = 'Connection: close\r\n\r\n') {
+    const socket = connect({ host, port });
+    socket.write(`${head} HTTP/1.1\r\nHost: shop.test\r\n${rest}`);
+    return text(socket);
+  }
+
+  test("the backend gets the body and the client's real address, not one that it claims", async () => {
+    const reply = await fetch(`http://${host}:${port}/`, {
+      method: 'POST',
+      body: 'order',
+      headers: { 'x-forwarded-for': '1.2.3.4' },
+    });
+    expect(await reply.json()).toMatchObject({
+      body: 'order',
+      headers: { 'x-forwarded-for': host, 'x-forwarded-proto': 'http' },
+    });
+  });
+
+  test('a chunked body arrives whole', async () => {
+    const rest = 'Connection: close\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n';
+    expect(await exchange('DELETE /', rest)).toContain('"body":"abc"');
+  });
+
+  test.each([
+    ['/missing', 404],
+    ['/empty', 503],
+    ['/crash', 502],
+    ['/public/%2e%2e/private', 400],
+  ])('%s is answered with %i', async (path, status) => {
+    expect(await exchange(`GET ${path}`)).toMatch(`HTTP/1.1 ${status} `);
+  });
+
+  test('a WebSocket carries messages both ways', async () => {
+    const socket = new WebSocket(`ws://${host}:${port}/socket`);
+    await once(socket, 'open');
+    socket.send('ping');
+    expect(String((await once(socket, 'message'))[0])).toBe('ping');
+    socket.close();
+  });
+
+  test('an upgrade that the backend refuses opens no tunnel', async () => {
+    const reply = await exchange(
+      'GET /other',
+      'Connection: Upgrade\r\nUpgrade: websocket\r\n\r\nGET /private HTTP/1.1\r\nHost: x\r\n\r\n',
+    );
+    expect(reply.match(/HTTP\/1.1 \d+/g)).toEqual(['HTTP/1.1 400']);
+  });
+});
