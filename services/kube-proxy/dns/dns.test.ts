@@ -114,7 +114,7 @@ test("resolv.conf gives its servers, but never the cluster's own", () => {
 test('forwarding goes on to the next server when one refuses', async () => {
   const host = '127.0.0.1';
   const [udp, tcp] = [createSocket('udp4'), createServer((socket) => socket.pipe(socket))];
-  onTestFinished(() => void [udp.close(), tcp.close()]);
+  onTestFinished(() => [udp, tcp].forEach((server) => server.close()));
   await once(udp.bind(0, host), 'listening');
   udp.on('message', (message, from) => udp.send(message, from.port, host));
   const ports = { UDP: udp.address().port, TCP: await listen(tcp, { host, port: 0 }) };

@@ -93,7 +93,7 @@ describe('forwarding', () => {
     front.on('upgrade', (request, _, early) => void forwardUpgrade(request, early, gateway));
     port = await listen(front, { host, port: 0 });
   });
-  afterAll(() => void [front.close(), backend.close()]);
+  afterAll(() => [front, backend].forEach((server) => server.close()));
 
   function exchange(head: string, rest = 'Connection: close\r\n\r\n') {
     const socket = connect({ host, port });
