@@ -41,6 +41,11 @@ export const flag = {
   required: (help: string): Flag<string> => single('', help, 'a value', (text) => text || undefined),
   integer: (fallback: number, help: string): Flag<number> =>
     single(String(fallback), help, 'a whole number', (text) => (/^\d+$/.test(text) ? Number(text) : undefined)),
+  optionalInteger: (help: string): Flag<number | undefined> => ({
+    help,
+    shownDefault: '',
+    read: (texts) => (texts.length === 0 ? undefined : flag.integer(0, help).read(texts)),
+  }),
   boolean: (fallback: boolean, help: string): Flag<boolean> => ({
     ...single(String(fallback), help, 'true or false', (text) =>
       Object.hasOwn(BOOLEANS, text) ? BOOLEANS[text] : undefined,

@@ -1,4 +1,7 @@
 import type { Kind, KubeObject } from '#api/kind';
+import type { PolicyRule } from '#api/types';
+import type { TokenIdentity } from './authentication/authenticator.ts';
+import type { TokenIssuer } from './authentication/token-issuer.ts';
 import type { Transaction } from './storage/transaction.ts';
 import type { ApiRequest, Attributes, Credentials, MaybePromise, User } from './request.ts';
 
@@ -35,13 +38,18 @@ export interface AdmissionRequest<T extends KubeObject = KubeObject> {
 export interface Pipeline {
   /** Includes impersonation. */
   authenticate(credentials: Credentials): MaybePromise<User>;
+  /** Whose token this is, if it is meant for one of the audiences. Unless given, they are the apiserver's own. */
+  reviewToken(token: string, audiences?: readonly string[]): MaybePromise<TokenIdentity | undefined>;
+  readonly tokenIssuer: TokenIssuer;
   /**
    * Flow control and authorization around `handle`, and the audit record after it.
    * For a watch or a connection, `handle` resolves once that is set up.
    */
   guard<R>(request: ApiRequest, handle: () => Promise<R>): Promise<R>;
   /** Asks the authorizers alone, for the review APIs and for checks against escalation. */
-  authorize(user: User, attributes: Attributes): MaybePromise<Decision>;
+  readonly authorize: (user: User, attributes: Attributes) => MaybePromise<Decision>;
+  /** All that a user may do in a namespace, as far as the authorizers can list it. */
+  rulesOf(user: User, namespace: string): { rules: PolicyRule[]; incomplete: boolean };
   /** Runs before the kind's own validation. A write that loses a race passes both stages again. */
   mutate(admission: AdmissionRequest): MaybePromise<void>;
   validate(admission: AdmissionRequest): MaybePromise<void>;

@@ -9,6 +9,8 @@ export interface User {
   readonly uid?: string;
   readonly groups: readonly string[];
   readonly extra?: Readonly<Record<string, readonly string[]>>;
+  /** Who is really calling, under `kubectl --as`. */
+  readonly impersonator?: string;
 }
 
 /** What a caller presented at either door. */
@@ -47,6 +49,10 @@ export interface ApiRequest extends Attributes {
   readonly warnings: Set<string>;
   /** More headers for the reply, whether it succeeds or not. */
   readonly replyHeaders: Record<string, string>;
+  /** The body's size, where that is known before it is read. */
+  readonly bodyBytes?: number;
+  /** For a reply that is sent bit by bit: resolves once it is all out, or the client has left. */
+  readonly delivered?: () => Promise<void>;
 }
 
 export interface Body {

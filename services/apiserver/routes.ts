@@ -1,4 +1,5 @@
 import type { Apiserver } from './apiserver.ts';
+import { issuerDiscovery } from './authentication/issuer-discovery.ts';
 import { servedGroups } from './discovery/groups.ts';
 import { discoveryRoute } from './discovery/route.ts';
 import { openApiRoute } from './openapi/route.ts';
@@ -7,5 +8,10 @@ import type { Route } from './rest/exchange.ts';
 
 /** What REST serves besides the catalog's resources, in the order in which they are asked. */
 export function createRoutes(api: Apiserver): Route[] {
-  return [aboutRoute(api.health), discoveryRoute(() => servedGroups(api.catalog)), openApiRoute(api)];
+  return [
+    aboutRoute(api.health),
+    issuerDiscovery(api.pipeline.tokenIssuer),
+    discoveryRoute(() => servedGroups(api.catalog)),
+    openApiRoute(api),
+  ];
 }

@@ -33,7 +33,7 @@ export function requestOf(call: Call, user: User): ApiRequest {
   const target = { group, version: call.version ?? '', resource, subresource: call.subresource ?? '', namespace, name };
   // Discovery is authorized as it is over REST.
   const action = verb === 'discover' ? { verb: 'get', path: '/apis', resource: '' } : { verb, path: '' };
-  const origin = { user, userAgent: agentOf(user), term: call.term || undefined };
+  const origin = { user, userAgent: agentOf(user), term: call.term || undefined, bodyBytes: call.body?.length };
   return { ...target, ...action, ...origin, options, warnings: new Set(), replyHeaders: {} };
 }
 

@@ -59,7 +59,7 @@ export class Selectors {
     const labels = parseLabelSelector(options.get('labelSelector') ?? '');
     const fields = parseFieldSelector(options.get('fieldSelector') ?? '');
     if (name) fields.push({ field: 'metadata.name', value: name, equal: true });
-    const tests = fields.map(({ field, value, equal }) => ({ read: this.#readerOf(field), value, equal }));
+    const tests = fields.map(({ field, value, equal }) => ({ read: this.readerOf(field), value, equal }));
     const prefix = this.#namespaced && namespace ? `${namespace}/` : '';
 
     const pinnedTo = (field: string): string | undefined =>
@@ -67,7 +67,7 @@ export class Selectors {
     const pinned = PINNABLE_FIELDS.find((field) => pinnedTo(field) !== undefined);
     return {
       prefix: prefix || !this.#namespaced ? prefix + name : '',
-      pin: pinned ? { read: this.#readerOf(pinned), value: pinnedTo(pinned) ?? '' } : undefined,
+      pin: pinned ? { read: this.readerOf(pinned), value: pinnedTo(pinned) ?? '' } : undefined,
       selects: labels.length + fields.length > 0,
       matches: (entry) =>
         entry.key.startsWith(prefix) &&
@@ -76,7 +76,7 @@ export class Selectors {
     };
   }
 
-  #readerOf(field: string): (entry: Entry) => string {
+  readerOf(field: string): (entry: Entry) => string {
     const read = this.#readers.get(field);
     if (!read) throw badRequest(`field label not supported: ${field}`);
     return read;

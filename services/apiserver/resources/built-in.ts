@@ -1,4 +1,12 @@
 import type { ResourceDefinition } from '../registry/definition.ts';
+import { selfSubjectReviews, tokenReviews } from '../authentication/reviews.ts';
+import {
+  localSubjectAccessReviews,
+  selfSubjectAccessReviews,
+  selfSubjectRulesReviews,
+  subjectAccessReviews,
+} from '../authorization/reviews.ts';
+import { flowSchemas, priorityLevels } from '../flow-control/kinds.ts';
 import { controllerRevisions } from './apps/controller-revision.ts';
 import { daemonSets } from './apps/daemon-set.ts';
 import { deployments } from './apps/deployment.ts';
@@ -70,6 +78,12 @@ export const builtInResources: ResourceDefinition[] = [
   replicaSets,
   statefulSets,
   eventsV1,
+  selfSubjectReviews,
+  tokenReviews,
+  localSubjectAccessReviews,
+  selfSubjectAccessReviews,
+  selfSubjectRulesReviews,
+  subjectAccessReviews,
   horizontalPodAutoscalers,
   horizontalPodAutoscalersV1,
   cronJobs,
@@ -99,4 +113,6 @@ export const builtInResources: ResourceDefinition[] = [
   resourceClaims,
   resourceClaimTemplates,
   resourceSlices,
+  flowSchemas,
+  priorityLevels,
 ];

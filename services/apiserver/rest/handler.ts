@@ -54,7 +54,17 @@ export function createRestHandler(api: Apiserver, routes: readonly Route[]): Res
       const user = await api.pipeline.authenticate(credentials);
       const { attributes, trailingPath } = parseRequestLine(incoming.method ?? '', incoming.url ?? '');
       const userAgent = incoming.headers['user-agent'] ?? '';
-      const admitted = (request = { ...attributes, user, userAgent, warnings: new Set(), replyHeaders: {} });
+      const bodyBytes = Number(incoming.headers['content-length'] ?? 0);
+      const delivered = (): Promise<void> => new Promise((resolve) => response.once('close', resolve));
+      const admitted = (request = {
+        ...attributes,
+        user,
+        userAgent,
+        bodyBytes,
+        delivered,
+        warnings: new Set(),
+        replyHeaders: {},
+      });
       if (trailingPath) http = { ...exchange, trailingPath };
       const reply = await api.pipeline.guard(admitted, () => serve(admitted, http));
       count(typeof reply === 'function' ? 200 : (reply.code ?? 200));

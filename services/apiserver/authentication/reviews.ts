@@ -1,0 +1,24 @@
+import { badRequest } from '#api/errors';
+import { SelfSubjectReview, TokenReview } from '#api/kinds';
+import { defineResource } from '../registry/definition.ts';
+import { toUserInfo } from './users.ts';
+
+/** Lets another server ask whose token it has been shown. */
+export const tokenReviews = defineResource(TokenReview, {
+  verbs: ['create'],
+  async answer(review, { api }) {
+    const { token, audiences: wanted } = review.spec;
+    if (!token) throw badRequest('token is required for TokenReview in authentication');
+    const identity = await api.pipeline.reviewToken(token, wanted?.length ? wanted : undefined);
+    const status = identity
+      ? { authenticated: true, user: toUserInfo(identity.user), audiences: identity.audiences }
+      : { user: {}, error: 'invalid bearer token' };
+    return { ...review, status };
+  },
+});
+
+/** `kubectl auth whoami`. */
+export const selfSubjectReviews = defineResource(SelfSubjectReview, {
+  verbs: ['create'],
+  answer: (review, { request }) => ({ ...review, status: { userInfo: toUserInfo(request.user) } }),
+});
