@@ -89,7 +89,7 @@ export interface Cluster {
   readonly destroy: () => Promise<void>;
 }
 
-function requester(url: string, agent: Agent): Cluster['request'] {
+export function requester(url: string, agent: Agent): Cluster['request'] {
   return async <T>(method: string, path: string, body?: string | object, headers = {}): Promise<Reply<T>> => {
     const sent = body === undefined || typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body);
     const described = sent && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(sent) };

@@ -18,6 +18,8 @@ import { cronJobs } from './batch/cron-job.ts';
 import { jobs } from './batch/job.ts';
 import { certificateSigningRequests } from './certificates/certificate-signing-request.ts';
 import { leases } from './coordination/lease.ts';
+import { bindings } from './core/binding.ts';
+import { componentStatuses } from './core/component-status.ts';
 import { configMaps } from './core/config-map.ts';
 import { endpoints } from './core/endpoints.ts';
 import { events } from './core/event.ts';
@@ -57,6 +59,8 @@ import { storageClasses } from './storage/storage-class.ts';
 
 /** Discovery lists the groups in this order, and kubectl prefers the earlier when two have a resource of one name. */
 export const builtInResources: ResourceDefinition[] = [
+  bindings,
+  componentStatuses,
   configMaps,
   endpoints,
   events,

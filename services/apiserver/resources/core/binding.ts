@@ -1,9 +1,10 @@
 import { withCondition } from '#api/conditions';
-import { conflict, invalid } from '#api/errors';
-import { Binding, type Pod } from '#api/kinds';
+import { conflict, invalid, noSuchPath } from '#api/errors';
+import { Binding, Pod } from '#api/kinds';
 import { isDeleting } from '#api/meta';
 import type { PodCondition } from '#api/types';
-import { defineAction } from '../../registry/definition.ts';
+import { defineAction, defineResource } from '../../registry/definition.ts';
+import type { Resource } from '../../registry/resource.ts';
 import { faultsOf } from '../validation/field.ts';
 
 function refusal({ metadata: { uid, resourceVersion } }: Binding, pod: Pod): string | undefined {
@@ -35,4 +36,13 @@ export const binding = defineAction<Pod, Binding>(Binding, async (sent, context,
     const scheduled = { type: 'PodScheduled', status: 'True' };
     pod.status.conditions = withCondition<PodCondition>(pod.status.conditions, scheduled, context.nowMs);
   });
+});
+
+/** The older address of the same action, where the body names the pod. */
+export const bindings = defineResource(Binding, {
+  answer(sent, context) {
+    const pods = context.api.catalog.find(Pod) as Resource<Pod> | undefined;
+    if (!pods) throw noSuchPath();
+    return binding.run(sent, { ...context, request: { ...context.request, name: sent.metadata.name ?? '' } }, pods);
+  },
 });

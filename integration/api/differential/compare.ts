@@ -1,0 +1,57 @@
+import { isObject } from '#api/json-value';
+import type { Status } from '#api/types';
+import type { Reply } from '../../support/cluster.ts';
+import type { Pair, Send } from './pair.ts';
+
+/** What each server draws at random or reads from its clock. The samples' own times are long past. */
+const CHANCE: [RegExp, string][] = [
+  [/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, 'UID'],
+  [/"resourceVersion":"\d+"/g, '"resourceVersion":"VERSION"'],
+  [/20(?!00|20)\d\d-\d\d-\d\dT[\d:.]+Z/g, 'TIME'],
+  [/kube-api-access-\w{5}/g, 'kube-api-access'],
+  [/10\.96\.[1-9]\d*\.\d+/g, 'CLUSTER-IP'],
+  [/(odePort"):(?!3001\d)3[0-2]\d{3}\b/g, '$1:"PORT"'],
+  [/\d:(?!3001\d)3[0-2]\d{3}\//g, ':PORT/'],
+  [/"\d+s"|"\d+m(?:\d+s)?"(?=.*"object":null)/g, '"AGE"'],
+];
+
+function simplify(key: string, value: unknown): unknown {
+  // Managers are ordered by the second in which they wrote.
+  if (key === 'managedFields' && Array.isArray(value)) {
+    return Object.fromEntries(
+      value.map((entry) => [`${entry.manager} ${entry.operation} ${entry.subresource ?? ''}`, entry]),
+    );
+  }
+  if (key === 'columnDefinitions' && Array.isArray(value))
+    return value.map((column) => ({ ...column, description: '' }));
+  return value;
+}
+
+/** What must be the same on both. The wording of messages need not be. */
+function essenceOf({ status: code, body, text, headers }: Reply<unknown>): unknown {
+  if (code >= 400) {
+    const { reason, details } = body as Status;
+    const causes =
+      code === 422 ? details?.causes?.map(({ field, reason }) => `${field} ${reason?.replace('FieldValue', '')}`) : [];
+    return { code, reason, causes: [...new Set(causes)].sort().join(', ') };
+  }
+  const steady = CHANCE.reduce((json, [pattern, mark]) => json.replace(pattern, mark), text);
+  return { code, warns: headers.warning !== undefined, body: JSON.parse(steady, simplify) as unknown };
+}
+
+export function differencesBetween(ours: unknown, theirs: unknown, path = ''): string[] {
+  const bothAre = (test: (value: unknown) => boolean): boolean => test(ours) && test(theirs);
+  if (!bothAre(isObject) && !bothAre(Array.isArray)) {
+    return ours === theirs ? [] : [`${path}: ours ${JSON.stringify(ours)}, upstream ${JSON.stringify(theirs)}`];
+  }
+  const [one, other] = [ours as Record<string, unknown>, theirs as Record<string, unknown>];
+  return Object.keys({ ...one, ...other }).flatMap((key) => differencesBetween(one[key], other[key], `${path}.${key}`));
+}
+
+/** Does the same to both servers, and lists how the answers differ. */
+export async function compare(pair: Pair, ask: (send: Send) => Promise<Reply<unknown>>): Promise<string[]> {
+  const replies = await Promise.all([ask(pair.pinnace), ask(pair.upstream)]);
+  const [ours, theirs] = replies.map((reply) => `${reply.status} ${(reply.body as Status | undefined)?.message ?? ''}`);
+  if (replies[0].status !== replies[1].status) return [`ours ${ours}, upstream ${theirs}`];
+  return differencesBetween(essenceOf(replies[0]), essenceOf(replies[1]));
+}
