@@ -6,6 +6,7 @@ import type { Plan, Subject } from '#client/plan';
 import { Runner, type RunnerContext } from '#client/runner';
 import { sleep } from '#process/clock';
 import type { Catalog } from './catalog.ts';
+import type { Authority } from './certificates/authority.ts';
 import type { CloudProvider } from './cloud-provider.ts';
 import type { Flags } from './flags.ts';
 
@@ -17,6 +18,8 @@ export interface ControllerContext extends RunnerContext, Reporters {
   readonly cloud: CloudProvider;
   /** The contents of `--root-ca-file`. */
   readonly rootCa: string;
+  /** The contents of `--cluster-signing-cert-file` and `--cluster-signing-key-file`. */
+  readonly signingAuthority: Authority | undefined;
 }
 
 export interface Controller {
@@ -41,14 +44,24 @@ export const together = (name: string, ...parts: Controller['wire'][]): Controll
  */
 const REST = { afterPlanningMs: 1, factor: 5, maxMs: 100 };
 
-/**
- * A runner whose keys name objects of one kind. It plans for each one when it changes, and carries the plan out.
- * `plan` may first read from the apiserver, where a cache is not proof enough.
- */
+/** It may first read from the apiserver, where a cache is not proof enough. */
+type Planner<T extends Subject> = (subject: T, nowMs: number) => Plan<T> | Promise<Plan<T>>;
+
+/** A runner whose keys name objects of one kind. It plans for each one when it changes, and carries the plan out. */
 export function planEach<T extends Subject>(
   context: ControllerContext,
   kind: Kind<T>,
-  plan: (subject: T, nowMs: number) => Plan<T> | Promise<Plan<T>>,
+  plan: Planner<T>,
+  subjects: Cache<T> = context.informers.of(kind),
+): Runner {
+  return planMarked(context, kind, plan, subjects).watch(subjects);
+}
+
+/** The same, for a controller that concerns few objects of the kind and marks those itself. */
+export function planMarked<T extends Subject>(
+  context: ControllerContext,
+  kind: Kind<T>,
+  plan: Planner<T>,
   subjects: Cache<T> = context.informers.of(kind),
 ): Runner {
   const { name, clock, signal } = context;
@@ -64,7 +77,7 @@ export function planEach<T extends Subject>(
       await carryOut(context, attempt, kind, subject, await planned);
       await rest;
     },
-  }).watch(subjects);
+  });
 }
 
 /** Creates the objects that a cluster starts with, once in each term. Those that exist are left as people made them. */

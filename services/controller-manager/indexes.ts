@@ -62,3 +62,6 @@ export function selecting<T extends KubeObject>(
           .filter((holder) => selects(selectorOf(holder), object.metadata.labels))
           .map(({ metadata }) => keyOf(metadata));
 }
+
+/** For `Runner.watch`, when it matters only that objects come and go. */
+export const existenceOnly = (): boolean => false;

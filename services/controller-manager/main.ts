@@ -6,6 +6,7 @@ import { readTextFile } from '#process/files';
 import { runProcess } from '#process/run';
 import { Catalog } from './catalog.ts';
 import { labProvider } from './cloud-provider.ts';
+import { readSigningAuthority } from './certificates/authority.ts';
 import { chooseControllers } from './controllers.ts';
 import { flags } from './flags.ts';
 
@@ -16,6 +17,7 @@ runProcess({
   async start(flags, process) {
     const controllers = chooseControllers(flags.controllers);
     const rootCa = readTextFile(flags['root-ca-file']);
+    const signingAuthority = readSigningAuthority(flags);
     const client = connect(flags, process.clock);
     await client.connection.session();
 
@@ -23,7 +25,7 @@ runProcess({
       const term = { ...process, ...leadership };
       const informers = new Informers(term);
       const catalog = new Catalog({ ...term, informers });
-      const shared = { ...term, informers, catalog, flags, rootCa, cloud: labProvider(flags) };
+      const shared = { ...term, informers, catalog, flags, rootCa, signingAuthority, cloud: labProvider(flags) };
       const runners = controllers.map(({ name, wire }) =>
         wire({ ...shared, name, events: new EventRecorder(term, { component: name }) }),
       );

@@ -3,10 +3,9 @@ import { Node, Pod } from '#api/kinds';
 import { isDeleting, keyOf } from '#api/meta';
 import { isPodFinished } from '#api/pod-state';
 import { toTime } from '#api/time';
-import { carryOut } from '#client/carry-out';
 import { patch, type Plan, remove, type Write } from '#client/plan';
 import { Runner } from '#client/runner';
-import { type Controller, planEach, together } from '../controller.ts';
+import { type Controller, planEach, planMarked, together } from '../controller.ts';
 import { byNodeName } from '../indexes.ts';
 import { isNodeReady } from '../nodes/lifecycle.ts';
 import { TAINTS } from '../nodes/taints.ts';
@@ -47,36 +46,29 @@ const fencing: Controller['wire'] = (context) => {
 
 /** Pods whose node does not exist, and deleted pods that never had one. */
 const homeless: Controller['wire'] = (context) => {
-  const { informers, name } = context;
+  const { informers, client } = context;
   const [nodes, pods] = [informers.of(Node), informers.of(Pod)];
-  /** Pods whose node was seen to be deleted need no grace. */
+  /** The uids of pods whose node was seen to be deleted. They need no grace. */
   const bereft = new Set<string>();
-  const isHomeless = ({ spec, metadata }: Pod): boolean =>
-    spec.nodeName ? !nodes.get(spec.nodeName) : isDeleting({ metadata });
+  const isHomeless = (pod: Pod): boolean => (pod.spec.nodeName ? !nodes.get(pod.spec.nodeName) : isDeleting(pod));
 
-  const runner = new Runner(context, {
-    name,
-    async reconcile(key, attempt) {
-      const pod = pods.get(key);
-      if (!pod || !isHomeless(pod)) return void bereft.delete(key);
-      const { nodeName } = pod.spec;
-      const dueMs = Date.parse(pod.metadata.creationTimestamp) + UNKNOWN_NODE_GRACE_MS;
-      if (nodeName && !bereft.has(key) && attempt.nowMs < dueMs) return attempt.wakeAt(dueMs);
-      if (nodeName && (await attempt.client.find(Node, { name: nodeName }))) return;
-      const writes = bury(
-        pod,
-        nodeName ? 'node no longer exists' : 'it was deleted before it had a node',
-        attempt.nowMs,
-      );
-      await carryOut(context, attempt, Pod, pod, { writes });
-    },
+  const runner = planMarked(context, Pod, async (pod, nowMs) => {
+    const { nodeName } = pod.spec;
+    if (!isHomeless(pod)) return {};
+    if (!nodeName) return { writes: bury(pod, 'it was deleted before it had a node', nowMs) };
+    const dueMs = Date.parse(pod.metadata.creationTimestamp) + UNKNOWN_NODE_GRACE_MS;
+    if (nowMs < dueMs && !bereft.has(pod.metadata.uid)) return { wakeAtMs: dueMs };
+    return (await client.find(Node, { name: nodeName })) ? {} : { writes: bury(pod, 'node no longer exists', nowMs) };
   }).watch(pods, (pod) => (isHomeless(pod) ? [keyOf(pod.metadata)] : []));
+
   nodes.onChange((now, before) => {
-    if (now || !before) return;
-    for (const { metadata } of pods.index(byNodeName)(before.metadata.name)) {
-      bereft.add(keyOf(metadata));
+    for (const { metadata } of before && !now ? pods.index(byNodeName)(before.metadata.name) : []) {
+      bereft.add(metadata.uid);
       runner.mark(keyOf(metadata));
     }
+  });
+  pods.onChange((now, before) => {
+    if (before && !now) bereft.delete(before.metadata.uid);
   });
   return runner;
 };

@@ -3,6 +3,7 @@ import { Node } from '#api/kinds';
 import { Runner } from '#client/runner';
 import type { Controller } from '../controller.ts';
 import { oldestFirst } from '../ordering.ts';
+import { settleAll } from '../settle.ts';
 
 /** The parts of `range` with this prefix length that overlap none that is taken, lowest first. */
 export function* freeSubnets(range: Cidr, prefixLength: number, taken: readonly Cidr[]): Generator<Cidr, undefined> {
@@ -30,8 +31,7 @@ export const podCidrController: Controller = {
           const podCIDR = formatCidr(subnet);
           await client.patch(Node, node.metadata, { spec: { podCIDR, podCIDRs: [podCIDR] } });
         });
-        await Promise.allSettled(writes);
-        await Promise.all(writes);
+        await settleAll(writes);
       },
     });
     nodes.onChange((now) => {

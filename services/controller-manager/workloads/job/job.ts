@@ -4,11 +4,9 @@ import { controllerOf, isDeleting, keyOf } from '#api/meta';
 import { isPodActive, isPodFinished } from '#api/pod-state';
 import { toTime } from '#api/time';
 import type { JobCondition, JobStatus } from '#api/types';
-import { carryOut } from '#client/carry-out';
 import { normal, type Plan, remove, soonest, warning } from '#client/plan';
-import { Runner } from '#client/runner';
-import { type Controller, planEach, together } from '../../controller.ts';
-import { byControllerUid, controllerKeys } from '../../indexes.ts';
+import { type Controller, planEach, planMarked, together } from '../../controller.ts';
+import { byControllerUid, controllerKeys, existenceOnly } from '../../indexes.ts';
 import { count, unlessZero } from '../../numbers.ts';
 import { planEachOwner } from '../ownership.ts';
 import { countReady, countsDifferently, deletePod, restartsOf } from '../pods.ts';
@@ -97,18 +95,9 @@ const abandonedPods: Controller['wire'] = (context) => {
     isTracked(pod) &&
     !controllerKeys(Job.kind, pod).some((key) => all.get(key)?.metadata.uid === controllerOf(pod)?.uid);
   const keysOf = (pod: Pod): string[] => (isAbandoned(pod) ? [keyOf(pod.metadata)] : []);
-  const runner = new Runner(context, {
-    name: context.name,
-    async reconcile(key, attempt) {
-      const pod = pods.get(key);
-      if (pod && isAbandoned(pod)) await carryOut(context, attempt, Pod, pod, { writes: [untrack(pod)] });
-    },
-  }).watch(pods, keysOf);
-  return runner.watch(
-    all,
-    ({ metadata }) => pods.index(byControllerUid)(metadata.uid).flatMap(keysOf),
-    () => false,
-  );
+  return planMarked(context, Pod, (pod) => ({ writes: isAbandoned(pod) ? [untrack(pod)] : [] }))
+    .watch(pods, keysOf)
+    .watch(all, ({ metadata }) => pods.index(byControllerUid)(metadata.uid).flatMap(keysOf), existenceOnly);
 };
 
 export const jobController = together('job-controller', jobs, abandonedPods);
