@@ -36,8 +36,11 @@ function neededPods({ spec: { minAvailable, maxUnavailable } }: PodDisruptionBud
 }
 
 function verdictOn(expected: number | undefined, allowed: number): { status: string; reason: string; message: string } {
-  if (expected === undefined) return { status: 'False', reason: 'SyncFailed', message: "a pod's controller has no known size" };
-  return allowed > 0 ? { status: 'True', reason: 'SufficientPods', message: '' } : { status: 'False', reason: 'InsufficientPods', message: '' };
+  if (expected === undefined)
+    return { status: 'False', reason: 'SyncFailed', message: "a pod's controller has no known size" };
+  return allowed > 0
+    ? { status: 'True', reason: 'SufficientPods', message: '' }
+    : { status: 'False', reason: 'InsufficientPods', message: '' };
 }
 
 export function planBudget(view: BudgetView): Plan<PodDisruptionBudget> {
@@ -74,7 +77,9 @@ export const disruptionController: Controller = {
     function workloadOf(object: KubeObject): Workload | undefined {
       const { kind = '', name = '', uid } = controllerOf(object) ?? {};
       const owner = workloads.get(kind)?.get({ namespace: object.metadata.namespace, name });
-      return owner && owner.metadata.uid === uid ? ((kind === ReplicaSet.kind ? workloadOf(owner) : undefined) ?? owner) : undefined;
+      return owner && owner.metadata.uid === uid
+        ? ((kind === ReplicaSet.kind ? workloadOf(owner) : undefined) ?? owner)
+        : undefined;
     }
 
     const budgetsOf = selecting(budgets, ({ spec }) => spec.selector);

@@ -18,7 +18,8 @@ export function recount(quota: ResourceQuota, holdings: readonly Holdings[]): Re
   const used = new Map(Object.keys(hard ?? {}).map((name) => [name, '0']));
   for (const { kind, objects } of holdings) {
     for (const object of objects) {
-      for (const [name, amount] of quotaUsage(quota, kind, object)) used.set(name, addQuantities(used.get(name), amount));
+      for (const [name, amount] of quotaUsage(quota, kind, object))
+        used.set(name, addQuantities(used.get(name), amount));
     }
   }
   // The same amount can be spelled in several ways, depending on the order in which it was added up.
@@ -43,7 +44,10 @@ export const quotaController: Controller = {
       const cached = counted.map(({ kind, cache }) => ({ kind, objects: cache.inNamespace(namespace) }));
       if (sameJson(recount(quota, cached), quota.status)) return {};
       // A cache may lack an object that has been charged. A list made now cannot, and a later charge fails this write.
-      const listed = counted.map(async ({ kind }) => ({ kind, objects: (await client.list(kind, { namespace })).items }));
+      const listed = counted.map(async ({ kind }) => ({
+        kind,
+        objects: (await client.list(kind, { namespace })).items,
+      }));
       return { status: recount(quota, await Promise.all(listed)) };
     });
     catalog.onChange((kind, now, before) => {

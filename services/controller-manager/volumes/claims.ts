@@ -4,7 +4,13 @@ import { Node, PersistentVolume, PersistentVolumeClaim, StorageClass } from '#ap
 import { isDeleting, keyOf, lookUp } from '#api/meta';
 import { matchesNodeSelector } from '#api/node-selector';
 import type { ObjectReference } from '#api/types';
-import { freeVolumesFor, isReservedFor, NO_PROVISIONER, satisfiesClaim, SELECTED_NODE_ANNOTATION } from '#api/volume-match';
+import {
+  freeVolumesFor,
+  isReservedFor,
+  NO_PROVISIONER,
+  satisfiesClaim,
+  SELECTED_NODE_ANNOTATION,
+} from '#api/volume-match';
 import { create, normal, type Plan, update, warning } from '#client/plan';
 import { type Controller, planEach } from '../controller.ts';
 import { existenceOnly } from '../indexes.ts';
@@ -26,7 +32,13 @@ export interface ClaimView {
   readonly folders: Folders;
 }
 
-const referenceTo = ({ apiVersion, kind, metadata: { namespace, name, uid } }: Claim): ObjectReference => ({ apiVersion, kind, namespace, name, uid });
+const referenceTo = ({ apiVersion, kind, metadata: { namespace, name, uid } }: Claim): ObjectReference => ({
+  apiVersion,
+  kind,
+  namespace,
+  name,
+  uid,
+});
 
 function amend(claim: Claim, annotations: Record<string, string>, spec: Claim['spec'] = {}): Plan<Claim> {
   const metadata = { ...claim.metadata, annotations: { ...claim.metadata.annotations, ...annotations } };
@@ -37,7 +49,11 @@ function bind(claim: Claim, volume: PersistentVolume): Plan<Claim> {
   const { spec, metadata } = volume;
   if (spec.claimRef?.uid !== claim.metadata.uid) {
     const reserved = { ...volume, spec: { ...spec, claimRef: referenceTo(claim) } };
-    return { writes: [update(PersistentVolume, reserved, { happening: { what: 'volume-bound', message: 'it fits the claim' } })] };
+    return {
+      writes: [
+        update(PersistentVolume, reserved, { happening: { what: 'volume-bound', message: 'it fits the claim' } }),
+      ],
+    };
   }
   if (!claim.spec.volumeName || !lookUp(claim.metadata.annotations, BIND_COMPLETED)) {
     return amend(claim, { [BIND_COMPLETED]: 'yes' }, { volumeName: metadata.name });
@@ -50,7 +66,11 @@ function bindNamed(claim: Claim, volume: PersistentVolume | undefined): Plan<Cla
   const isOurs = volume?.spec.claimRef?.uid === claim.metadata.uid;
   const isOpen = volume && (!volume.spec.claimRef || isReservedFor(volume, claim));
   if (volume && (isOurs || (isOpen && satisfiesClaim(volume, claim)))) return bind(claim, volume);
-  const why = !volume ? 'does not exist' : isOpen ? 'differs from the claim in size, class or modes' : 'is bound to a different claim';
+  const why = !volume
+    ? 'does not exist'
+    : isOpen
+      ? 'differs from the claim in size, class or modes'
+      : 'is bound to a different claim';
   const message = `volume "${claim.spec.volumeName}" ${why}`;
   if (claim.status.phase === 'Pending') return { events: [warning('FailedBinding', message)] };
   return { status: { phase: 'Lost' }, events: [warning('ClaimLost', message)] };
@@ -86,35 +106,50 @@ export function planClaim(view: ClaimView): Plan<Claim> {
   if (storageClass?.volumeBindingMode === 'WaitForFirstConsumer' && !node) {
     return { events: [normal('WaitForFirstConsumer', 'waiting for first consumer to be created before binding')] };
   }
-  const free = freeVolumesFor(claim, volumes).find(({ spec }) => !node || matchesNodeSelector(spec.nodeAffinity?.required, node));
+  const free = freeVolumesFor(claim, volumes).find(
+    ({ spec }) => !node || matchesNodeSelector(spec.nodeAffinity?.required, node),
+  );
   if (free) return bind(claim, free);
   if (storageClass && storageClass.provisioner !== NO_PROVISIONER) return provision(view, storageClass);
   // Admission gives a claim the default class, unless there was none at the time.
   const defaultClass = storageClassName === undefined && oldestFirst(classes.filter(isDefaultClass)).at(-1);
   if (defaultClass) return amend(claim, {}, { storageClassName: defaultClass.metadata.name });
-  const why = storageClassName && !storageClass ? `the StorageClass "${storageClassName}" does not exist` : 'nothing provisions one';
+  const why =
+    storageClassName && !storageClass
+      ? `the StorageClass "${storageClassName}" does not exist`
+      : 'nothing provisions one';
   return { events: [warning('FailedBinding', `no free volume fits this claim, and ${why}`)] };
 }
 
 /** The term of free volumes, and of claims that name no volume yet. */
 const UNBOUND = '';
 
-export const byClaim = ({ spec: { claimRef } }: PersistentVolume): string[] => [claimRef ? keyOf({ namespace: claimRef.namespace, name: claimRef.name ?? '' }) : UNBOUND];
+export const byClaim = ({ spec: { claimRef } }: PersistentVolume): string[] => [
+  claimRef ? keyOf({ namespace: claimRef.namespace, name: claimRef.name ?? '' }) : UNBOUND,
+];
 const byVolume = ({ spec }: Claim): string[] => [spec.volumeName ?? UNBOUND];
 
 export const claimBinding: Controller['wire'] = (context) => {
   const { informers, flags } = context;
   const [claims, volumes] = [informers.of(PersistentVolumeClaim), informers.of(PersistentVolume)];
   const [classes, nodes] = [informers.of(StorageClass), informers.of(Node)];
-  const claimsNaming = (name: string): string[] => claims.index(byVolume)(name).map(({ metadata }) => keyOf(metadata));
+  const claimsNaming = (name: string): string[] =>
+    claims
+      .index(byVolume)(name)
+      .map(({ metadata }) => keyOf(metadata));
 
   return planEach(context, PersistentVolumeClaim, (claim) => {
     const { volumeName } = claim.spec;
-    const candidates = volumeName ? [volumes.get(volumeName) ?? []].flat() : [keyOf(claim.metadata), UNBOUND].flatMap(volumes.index(byClaim));
+    const candidates = volumeName
+      ? [volumes.get(volumeName) ?? []].flat()
+      : [keyOf(claim.metadata), UNBOUND].flatMap(volumes.index(byClaim));
     const node = nodes.get(lookUp(claim.metadata.annotations, SELECTED_NODE_ANNOTATION) ?? '');
     return planClaim({ claim, volumes: candidates, classes: classes.list(), node, folders: flags });
   })
-    .watch(volumes, (volume) => [...claimsNaming(volume.metadata.name), ...(volume.spec.claimRef ? byClaim(volume) : claimsNaming(UNBOUND))])
+    .watch(volumes, (volume) => [
+      ...claimsNaming(volume.metadata.name),
+      ...(volume.spec.claimRef ? byClaim(volume) : claimsNaming(UNBOUND)),
+    ])
     .watch(classes, () => claimsNaming(UNBOUND))
     .watch(nodes, () => claimsNaming(UNBOUND), existenceOnly);
 };

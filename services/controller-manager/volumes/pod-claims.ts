@@ -42,7 +42,12 @@ export function planEphemeralClaims(pod: Pod, exists: (name: string) => boolean)
   const writes = (isDeleting(pod) ? [] : (pod.spec.volumes ?? [])).flatMap((volume) => {
     const [template, name] = [volume.ephemeral?.volumeClaimTemplate, ephemeralClaimName(pod, volume)];
     if (!template || exists(name)) return [];
-    const metadata = { ...template.metadata, namespace: pod.metadata.namespace, name, ownerReferences: [controlledBy(Pod, pod)] };
+    const metadata = {
+      ...template.metadata,
+      namespace: pod.metadata.namespace,
+      name,
+      ownerReferences: [controlledBy(Pod, pod)],
+    };
     return create(PersistentVolumeClaim, { metadata, spec: template.spec });
   });
   return { writes };
@@ -62,6 +67,10 @@ export const ephemeralVolumeController: Controller = {
       planEphemeralClaims(pod, (name) => claims.get({ namespace: pod.metadata.namespace, name }) !== undefined),
     )
       .watch(pods, (pod) => (ephemeralClaims(pod).length > 0 ? [keyOf(pod.metadata)] : []), existenceOnly)
-      .watch(claims, ({ metadata }) => pods.index(ephemeralClaims)(keyOf(metadata)).map((pod) => keyOf(pod.metadata)));
+      .watch(claims, ({ metadata }) =>
+        pods
+          .index(ephemeralClaims)(keyOf(metadata))
+          .map((pod) => keyOf(pod.metadata)),
+      );
   },
 };

@@ -20,16 +20,25 @@ const IS_DEFAULT = 'storageclass.kubernetes.io/is-default-class';
 export const DATA_FINALIZER = 'pinnace.dev/volume-data';
 export const HELPER_NAMESPACE = 'kube-system';
 
-export const isDefaultClass = ({ metadata }: StorageClass): boolean => lookUp(metadata.annotations, IS_DEFAULT) === 'true';
+export const isDefaultClass = ({ metadata }: StorageClass): boolean =>
+  lookUp(metadata.annotations, IS_DEFAULT) === 'true';
 export const isBuiltIn = (provisioner: string | undefined): boolean => provisioner === LOCAL || provisioner === SHARED;
-export const provisionerOf = ({ metadata }: PersistentVolume): string | undefined => lookUp(metadata.annotations, PROVISIONED_BY);
-export const homeNodeOf = ({ metadata }: PersistentVolume): string | undefined => lookUp(metadata.annotations, HOME_NODE);
+export const provisionerOf = ({ metadata }: PersistentVolume): string | undefined =>
+  lookUp(metadata.annotations, PROVISIONED_BY);
+export const homeNodeOf = ({ metadata }: PersistentVolume): string | undefined =>
+  lookUp(metadata.annotations, HOME_NODE);
 
 export const storageClasses: Controller['wire'] = (context) =>
   provide(context, StorageClass, (existing) => {
     const annotations = { [IS_DEFAULT]: String(!existing.some(isDefaultClass)) };
-    const local = { metadata: { name: 'local', annotations }, provisioner: LOCAL, volumeBindingMode: 'WaitForFirstConsumer' as const };
-    return context.flags['shared-volume-dir'] ? [local, { metadata: { name: 'shared' }, provisioner: SHARED }] : [local];
+    const local = {
+      metadata: { name: 'local', annotations },
+      provisioner: LOCAL,
+      volumeBindingMode: 'WaitForFirstConsumer' as const,
+    };
+    return context.flags['shared-volume-dir']
+      ? [local, { metadata: { name: 'shared' }, provisioner: SHARED }]
+      : [local];
   });
 
 const parentFolder = (folders: Folders, nodeName: string | undefined): string | undefined =>
@@ -44,10 +53,14 @@ export interface Order {
 }
 
 /** A volume for the claim, or why there can be none. Its name follows from the claim's uid, so there is never a second. */
-export function draftVolume(folders: Folders, { claim, claimRef, storageClass, node }: Order): Draft<PersistentVolume> | string {
+export function draftVolume(
+  folders: Folders,
+  { claim, claimRef, storageClass, node }: Order,
+): Draft<PersistentVolume> | string {
   const { provisioner, reclaimPolicy } = storageClass;
   const { accessModes, resources, volumeMode, selector, dataSourceRef, dataSource } = claim.spec;
-  if (volumeMode === 'Block' || selector || dataSource || dataSourceRef) return `${provisioner} makes only empty folders: no block devices, selectors or data sources`;
+  if (volumeMode === 'Block' || selector || dataSource || dataSourceRef)
+    return `${provisioner} makes only empty folders: no block devices, selectors or data sources`;
   if (provisioner === LOCAL && !node) return `a class of ${LOCAL} needs volumeBindingMode WaitForFirstConsumer`;
   const home = provisioner === LOCAL ? node?.metadata : undefined;
   const parent = parentFolder(folders, home?.name);
@@ -55,7 +68,11 @@ export function draftVolume(folders: Folders, { claim, claimRef, storageClass, n
 
   const name = `pvc-${claim.metadata.uid}`;
   const annotations = { [PROVISIONED_BY]: provisioner, ...(home && { [HOME_NODE]: home.name }) };
-  const atHome = home && { key: HOSTNAME, operator: 'In' as const, values: [lookUp(home.labels, HOSTNAME) ?? home.name] };
+  const atHome = home && {
+    key: HOSTNAME,
+    operator: 'In' as const,
+    values: [lookUp(home.labels, HOSTNAME) ?? home.name],
+  };
   return {
     metadata: { name, annotations, finalizers: [DATA_FINALIZER] },
     spec: {

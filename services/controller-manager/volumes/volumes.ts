@@ -7,7 +7,17 @@ import { type Controller, planEach, together } from '../controller.ts';
 import { dropFinalizer, hasFinalizer } from '../finalizers.ts';
 import { existenceOnly } from '../indexes.ts';
 import { byClaim, claimBinding } from './claims.ts';
-import { DATA_FINALIZER, deleteData, type Folders, HELPER_NAMESPACE, helperName, homeNodeOf, isBuiltIn, provisionerOf, storageClasses } from './provisioner.ts';
+import {
+  DATA_FINALIZER,
+  deleteData,
+  type Folders,
+  HELPER_NAMESPACE,
+  helperName,
+  homeNodeOf,
+  isBuiltIn,
+  provisionerOf,
+  storageClasses,
+} from './provisioner.ts';
 
 /** Admission puts it on every volume. */
 const PROTECTION = 'kubernetes.io/pv-protection';
@@ -38,9 +48,12 @@ export function planVolume(view: VolumeView): Plan<PersistentVolume> {
   if (phase !== volume.status.phase) return { status: { phase, message, lastPhaseTransitionTime: toTime(nowMs) } };
   if (claim) {
     const choseAnother = (claim.spec.volumeName ?? metadata.name) !== metadata.name;
-    return choseAnother ? { writes: [update(PersistentVolume, { ...volume, spec: { ...spec, claimRef: undefined } })] } : {};
+    return choseAnother
+      ? { writes: [update(PersistentVolume, { ...volume, spec: { ...spec, claimRef: undefined } })] }
+      : {};
   }
-  const isReclaimed = phase === 'Released' && spec.persistentVolumeReclaimPolicy === 'Delete' && isBuiltIn(provisionerOf(volume));
+  const isReclaimed =
+    phase === 'Released' && spec.persistentVolumeReclaimPolicy === 'Delete' && isBuiltIn(provisionerOf(volume));
   if (isReclaimed && hasFinalizer(volume, DATA_FINALIZER) && !isNodeGone) {
     const step = deleteData(folders, volume, helper);
     // Someone may have changed the policy to Retain a moment ago.
@@ -83,4 +96,9 @@ const volumeLife: Controller['wire'] = (context) => {
     .watch(pods, volumeOfHelper);
 };
 
-export const volumeController = together('persistentvolume-binder-controller', storageClasses, claimBinding, volumeLife);
+export const volumeController = together(
+  'persistentvolume-binder-controller',
+  storageClasses,
+  claimBinding,
+  volumeLife,
+);

@@ -6,6 +6,8 @@ export const controllerManager: Recipe = (ingredients) => ({
   ...apiAccessFlags('controller-manager', { user: 'system:kube-controller-manager', usages: ['client'] }, ingredients),
   'cluster-cidr': POD_NETWORK,
   'root-ca-file': ingredients.files.authority('cluster'),
+  'cluster-signing-cert-file': ingredients.files.authority('cluster'),
+  'cluster-signing-key-file': ingredients.files.secret('cluster-ca.key'),
   'shared-volume-dir': ingredients.site.sharedFolder,
   'load-balancer-range': ingredients.site.loadBalancerRange,
   timing: ingredients.site.spec.timing,

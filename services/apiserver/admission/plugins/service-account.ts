@@ -29,14 +29,20 @@ const tokenVolume = (name: string): Volume => ({
   },
 });
 
-function mountToken(spec: PodSpec): void {
+/** The Secret that the controller-manager's `--auto-token-secrets` gives an account takes the place of a projected token. */
+function secretTokenVolume(name: string, { metadata, secrets }: ServiceAccount): Volume | undefined {
+  const secretName = secrets?.find((secret) => secret.name?.slice(0, -5) === `${metadata.name}-token-`)?.name;
+  return secretName ? { name, secret: { secretName, defaultMode: 0o644 } } : undefined;
+}
+
+function mountToken(spec: PodSpec, account: ServiceAccount): void {
   const lacking = [...(spec.initContainers ?? []), ...spec.containers].filter(
     ({ volumeMounts }) => !volumeMounts?.some(({ mountPath }) => mountPath === MOUNT_PATH),
   );
   if (lacking.length === 0) return;
   const existing = spec.volumes?.find(({ name }) => name.startsWith(VOLUME_PREFIX));
   const name = existing?.name ?? `${VOLUME_PREFIX}token`;
-  if (!existing) (spec.volumes ??= []).push(tokenVolume(name));
+  if (!existing) (spec.volumes ??= []).push(secretTokenVolume(name, account) ?? tokenVolume(name));
   for (const container of lacking)
     (container.volumeMounts ??= []).push({ name, readOnly: true, mountPath: MOUNT_PATH });
 }
@@ -77,7 +83,8 @@ export function serviceAccount({ storage, clock }: Apiserver): Hook[] {
             `error looking up service account ${namespace}/${name}: serviceaccount "${name}" not found`,
           );
         }
-        if (spec.automountServiceAccountToken ?? account.automountServiceAccountToken ?? true) mountToken(spec);
+        if (spec.automountServiceAccountToken ?? account.automountServiceAccountToken ?? true)
+          mountToken(spec, account);
         if (!spec.imagePullSecrets?.length && account.imagePullSecrets?.length) {
           spec.imagePullSecrets = structuredClone(account.imagePullSecrets);
         }
