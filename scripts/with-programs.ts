@@ -7,7 +7,10 @@ import { testPrograms } from '../integration/support/programs.ts';
 
 const [command = 'true', ...args] = process.argv.slice(2);
 try {
-  await ensurePrograms([...Object.values(catalog), testPrograms.helm, testPrograms.upstream], console.log);
+  await ensurePrograms(
+    [...Object.values(catalog), testPrograms.helm, testPrograms.upstream, testPrograms.redis],
+    console.log,
+  );
   // The rest stay off PATH, so that a lab which fails to hand them to its children fails its tests.
   const { env } = await ensurePrograms(['ip'], console.log);
   process.exitCode = spawnSync(command, args, { stdio: 'inherit', env: { ...process.env, ...env } }).status ?? 1;

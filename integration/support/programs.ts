@@ -33,6 +33,7 @@ export const testPrograms = {
     version: { args: ['version'], oldest: '2.26' },
     source: { kind: 'apt', package: 'docker-compose', ubuntuPackage: 'docker-compose-v2', fromTrixie: true },
   },
+  redis: { name: 'redis', commands: ['redis-server'], source: { kind: 'apt', package: 'redis-server' } },
   haproxy: { name: 'haproxy', commands: ['haproxy'], source: { kind: 'apt', package: 'haproxy' } },
   wrk: { name: 'wrk', commands: ['wrk'], source: { kind: 'apt', package: 'wrk' } },
 } as const satisfies Record<string, Program>;

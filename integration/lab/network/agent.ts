@@ -1,0 +1,35 @@
+// Runs in a pod. It tells whoever connects who it is and whom it sees, and probes the network when a test asks.
+import { createSocket } from 'node:dgram';
+import { createServer as createHttpServer } from 'node:http';
+import { createServer } from 'node:net';
+import { hostname } from 'node:os';
+import { buffer, json } from 'node:stream/consumers';
+import { probes, type Probes } from './probes.ts';
+
+const pod = hostname();
+const ignore = (): void => {};
+
+for (const port of [7000, 7001]) {
+  createServer({ allowHalfOpen: true }, (socket) => {
+    const client = socket.on('error', ignore).remoteAddress;
+    buffer(socket.iterator({ destroyOnReturn: false })).then(
+      ({ length: bytes }) => socket.end(JSON.stringify({ pod, client, port, bytes }) + ' '.repeat(bytes)),
+      ignore,
+    );
+  }).listen(port, '0.0.0.0');
+}
+
+const udp = createSocket('udp4').bind(7000);
+udp.on('message', ({ length: bytes }, from) => udp.send(JSON.stringify({ pod, bytes }), from.port, from.address));
+
+createHttpServer(({ url, headers }, response) => response.end(JSON.stringify({ pod, url, headers }))).listen(8080);
+
+// Orders come by a socket file, which no rule of the network can get in the way of.
+createServer({ allowHalfOpen: true }, (socket) => {
+  async function obey(): Promise<void> {
+    const [name, order] = (await json(socket.iterator({ destroyOnReturn: false }))) as [keyof Probes, never];
+    socket.end(JSON.stringify(await probes[name](order)));
+  }
+  socket.on('error', ignore);
+  obey().catch(() => socket.destroy());
+}).listen(`${process.argv[2]}/${pod}.sock`);
