@@ -42,7 +42,7 @@ function pass(zlib: Deflate | Inflate, input: Buffer): Promise<Buffer> {
     };
     zlib.on('data', collect).on('error', reject);
     zlib.write(input, (error) => {
-      if (error) return reject(error);
+      if (error ?? zlib.errored) return reject(zlib.errored ?? error);
       // Output that is ready may not have been emitted yet.
       while (zlib.read() !== null);
       zlib.off('data', collect).off('error', reject).pause();
