@@ -1,4 +1,5 @@
 import type { ResourceDefinition } from '../registry/definition.ts';
+import { nodeMetrics, podMetrics } from '../streams/metrics.ts';
 import { selfSubjectReviews, tokenReviews } from '../authentication/reviews.ts';
 import {
   localSubjectAccessReviews,
@@ -119,4 +120,6 @@ export const builtInResources: ResourceDefinition[] = [
   resourceSlices,
   flowSchemas,
   priorityLevels,
+  nodeMetrics,
+  podMetrics,
 ];

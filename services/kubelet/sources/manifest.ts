@@ -1,24 +1,22 @@
 // A static pod comes from a file or a URL and runs without an apiserver. Its mirror in the API only shows it.
 import { createHash } from 'node:crypto';
 import type { Draft } from '#api/kind';
+import { Node, type Pod } from '#api/kinds';
 import { controlledBy } from '#api/meta';
 import { dnsLabelProblems, dnsSubdomainProblems } from '#api/names';
-import { Node, type Pod } from '#api/kinds';
+import { MIRROR_ANNOTATION } from '#api/pod-references';
 import { membersOf } from '../pods/members.ts';
 
 const SOURCE = 'kubernetes.io/config.source';
 const HASH = 'kubernetes.io/config.hash';
-const MIRROR = 'kubernetes.io/config.mirror';
 
 export type ManifestSource = 'file' | 'http';
-
-export const isMirror = (pod: Pod): boolean => pod.metadata.annotations?.[MIRROR] !== undefined;
 
 /** The apiserver's uids have dashes. */
 export const isStaticUid = (uid: string): boolean => !uid.includes('-');
 
 export const mirrors = (mirror: Pod | undefined, pod: Pod): boolean =>
-  mirror?.metadata.annotations?.[MIRROR] === pod.metadata.uid;
+  mirror?.metadata.annotations?.[MIRROR_ANNOTATION] === pod.metadata.uid;
 
 /** The apiserver never sees a static pod, so what the node relies on is checked here. Names become paths. */
 function problemsOf(pod: Pod): string[] {
@@ -95,7 +93,7 @@ export function mirrorOf(
 ): Draft<Pod> {
   const ownerReferences = [{ ...controlledBy(Node, node), blockOwnerDeletion: undefined }];
   return {
-    metadata: { name, namespace, labels, annotations: { ...annotations, [MIRROR]: uid }, ownerReferences },
+    metadata: { name, namespace, labels, annotations: { ...annotations, [MIRROR_ANNOTATION]: uid }, ownerReferences },
     spec,
   };
 }

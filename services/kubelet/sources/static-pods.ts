@@ -1,5 +1,6 @@
 import { type Node, Pod } from '#api/kinds';
 import { isDeleting, keyOf } from '#api/meta';
+import { isMirrorPod } from '#api/pod-references';
 import type { Cache } from '#client/cache';
 import { unlessRefused } from '#client/client';
 import { WorkQueue } from '#client/work-queue';
@@ -8,7 +9,7 @@ import { messageOf } from '#process/errors';
 import type { NodeContext } from '../context.ts';
 import type { PodManager } from '../pods/manager.ts';
 import { gracePeriodOf } from '../pods/view.ts';
-import { isMirror, mirrorOf, mirrors, parseManifest } from './manifest.ts';
+import { mirrorOf, mirrors, parseManifest } from './manifest.ts';
 import type { ManifestReader } from './manifest-readers.ts';
 
 const RETRY: Backoff = { firstMs: 200, maxMs: 10_000 };
@@ -78,7 +79,7 @@ export class StaticPods {
     this.#apiPods = apiPods;
     apiPods.onChange((now, before) => {
       const changed = now ?? before;
-      if (changed && isMirror(changed)) this.#refresh(keyOf(changed.metadata));
+      if (changed && isMirrorPod(changed)) this.#refresh(keyOf(changed.metadata));
     });
     this.#mirroring.start();
   }
@@ -96,7 +97,7 @@ export class StaticPods {
     this.#apply();
     if (!hadUnknownPods || this.hasUnknownPods) return;
     this.#options.pods.lookForOrphans();
-    for (const mirror of this.#apiPods?.list().filter(isMirror) ?? []) this.#mirroring.mark(keyOf(mirror.metadata));
+    for (const mirror of this.#apiPods?.list().filter(isMirrorPod) ?? []) this.#mirroring.mark(keyOf(mirror.metadata));
   }
 
   async #load(reader: ManifestReader, name: string): Promise<Manifest> {
@@ -137,7 +138,7 @@ export class StaticPods {
     const { context, currentNode } = this.#options;
     const [pod, mirror, node] = [this.#running.get(key), this.#apiPods?.get(key), currentNode()];
     const isOutdated = (candidate: Pod): boolean => (pod ? !mirrors(candidate, pod) : !this.hasUnknownPods);
-    if (mirror && isMirror(mirror) && (isDeleting(mirror) || isOutdated(mirror))) {
+    if (mirror && isMirrorPod(mirror) && (isDeleting(mirror) || isOutdated(mirror))) {
       await unlessRefused(
         context.client.delete(Pod, mirror.metadata, { gracePeriodSeconds: 0 }),
         'NotFound',

@@ -4,6 +4,7 @@ import { Node } from '#api/kinds';
 import { labelValueProblems, qualifiedNameProblems } from '#api/names';
 import type { NodeSystemInfo } from '#api/types';
 import { type Column, defineResource } from '../../registry/definition.ts';
+import { nodeProxy } from '../../streams/proxy.ts';
 import { ageColumn, NONE, textColumn, wideColumn } from '../columns.ts';
 import { TAINT_EFFECTS } from '../pod-spec/placement.ts';
 import { checking, type Field } from '../validation/field.ts';
@@ -76,6 +77,7 @@ const infoColumn = (name: string, key: Exclude<keyof NodeSystemInfo, 'swap'>): C
 
 export const nodes = defineResource(Node, {
   shortNames: ['no'],
+  subresources: { proxy: nodeProxy },
   applyDefaults,
   validate: checking((node, before) => {
     checkSpec(node, before);

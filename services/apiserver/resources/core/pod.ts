@@ -4,6 +4,10 @@ import { dnsSubdomainProblems } from '#api/names';
 import { isPodFinished } from '#api/pod-state';
 import type { DeleteOptions, PodCondition } from '#api/types';
 import { defineResource, type WriteContext } from '../../registry/definition.ts';
+import { log } from '../../streams/logs.ts';
+import { portforward } from '../../streams/port-forward.ts';
+import { podProxy } from '../../streams/proxy.ts';
+import { attach, exec } from '../../streams/terminal.ts';
 import { applyPodSpecDefaults } from '../pod-spec/defaults.ts';
 import { pinLabelKeys } from '../pod-spec/placement.ts';
 import { defaultRequestsToLimits, qosClassOf } from '../pod-spec/resources.ts';
@@ -44,6 +48,11 @@ export const pods = defineResource(Pod, {
     eviction,
     ephemeralcontainers: ephemeralContainers,
     resize,
+    log,
+    exec,
+    attach,
+    portforward,
+    proxy: podProxy,
   },
   gracePeriodSeconds,
   selectableFields: {

@@ -4,6 +4,7 @@ import { Service } from '#api/kinds';
 import { dns1035LabelProblems } from '#api/names';
 import type { ServiceSpec } from '#api/types';
 import { defineResource, type WriteContext } from '../../registry/definition.ts';
+import { serviceProxy } from '../../streams/proxy.ts';
 import { ageColumn, NONE, showLabels, textColumn, wideColumn } from '../columns.ts';
 import { checking, faultsOf } from '../validation/field.ts';
 import { addressPool, allocate, portPool, serviceClaims } from './service-allocation.ts';
@@ -22,6 +23,7 @@ const DEFAULT_AFFINITY_SECONDS = 3 * 3600;
 
 export const services = defineResource(Service, {
   shortNames: ['svc'],
+  subresources: { proxy: serviceProxy },
   categories: ['all'],
   nameProblems: dns1035LabelProblems,
   createOnUpdate: true,
