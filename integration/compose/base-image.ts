@@ -70,7 +70,8 @@ async function addNpm(root: string): Promise<void> {
 /** Fills the folder `root` with the image's files. This is the one step that uses the network. */
 export async function assembleBase(root: string): Promise<void> {
   await copy(process.execPath, join(root, 'usr/local/bin/node'));
-  const [commands, programs] = await Promise.all([essentialCommands(), addPrograms(root), addNpm(root)]);
+  const [commands, programs] = [await essentialCommands(), await addPrograms(root)];
+  await addNpm(root);
   const libraries = await librariesOf([process.execPath, ...commands, ...programs]);
   const machineFiles = [...commands, ...libraries.filter((path) => !path.startsWith(cacheDir(env)))];
   // Where /bin is a link, the packages list only /usr/bin.

@@ -13,6 +13,8 @@ export async function runInSandbox(command: string[], env: NodeJS.ProcessEnv): P
   const init = (await ensurePrograms(['catatonit'], console.log)).path('catatonit');
   const cgroup = Cgroup.forLab(`pinnace-sandbox-${process.pid}`).create();
   const mounts = `set -e
+# runc would find the old hierarchies among the mounts even when they are covered.
+umount --recursive /sys/fs/cgroup
 (${cgroupMounts(cgroup.hierarchies)})
 mount -t tmpfs tmpfs /run
 mount --make-rshared /
