@@ -33,7 +33,8 @@ export const testPrograms = {
     version: { args: ['version'], oldest: '2.26' },
     source: { kind: 'apt', package: 'docker-compose', ubuntuPackage: 'docker-compose-v2', fromTrixie: true },
   },
-  redis: { name: 'redis', commands: ['redis-server'], source: { kind: 'apt', package: 'redis-server' } },
+  // Debian's redis-server is a link to this program, which acts by the name that it is called.
+  redis: { name: 'redis', commands: ['redis-check-rdb'], source: { kind: 'apt', package: 'redis-tools' } },
   haproxy: { name: 'haproxy', commands: ['haproxy'], source: { kind: 'apt', package: 'haproxy' } },
   wrk: { name: 'wrk', commands: ['wrk'], source: { kind: 'apt', package: 'wrk' } },
 } as const satisfies Record<string, Program>;

@@ -8,11 +8,11 @@ import { testPrograms } from '../../support/programs.ts';
 
 /** Stands in for the registry's `redis:7`: the distribution's server and its libraries. Gives the archive's path. */
 export async function buildRedisImage(): Promise<string> {
-  const command = (await ensurePrograms([testPrograms.redis], console.error)).path('redis-server');
+  const command = (await ensurePrograms([testPrograms.redis], console.error)).path('redis-check-rdb');
   // A package that was unpacked into the cache has a launcher, with the program and its libraries beside it.
   const unpacked = join(dirname(command), '../root/usr');
   const isUnpacked = existsSync(unpacked);
-  const program = isUnpacked ? join(unpacked, 'bin/redis-server') : command;
+  const program = isUnpacked ? join(unpacked, 'bin', basename(command)) : command;
   const folders = isUnpacked ? readdirSync(join(unpacked, 'lib')).map((name) => join(unpacked, 'lib', name)) : [];
   const needs = await succeed('ldd', [program], { env: { ...process.env, LD_LIBRARY_PATH: folders.join(':') } });
   const libraries = [...needs.matchAll(/(=> )?(\/\S+) \(/g)].map(([, isLookedUp, path = '']) =>
