@@ -27,6 +27,12 @@ export const apiserverFlags = {
   'kubelet-client-key': flag.optional('The key of --kubelet-client-certificate'),
   'kubelet-certificate-authority': flag.optional("The CA that signs kubelets' serving certificates"),
 
+  'proxy-client-cert-file': flag.optional('The certificate with which the apiserver calls the servers of APIServices'),
+  'proxy-client-key-file': flag.optional('The key of --proxy-client-cert-file'),
+  'requestheader-client-ca-file': flag.optional(
+    'The CA of --proxy-client-cert-file, which those servers are told to trust',
+  ),
+
   'service-cluster-ip-range': flag.string('10.96.0.0/16', 'Where cluster IPs come from'),
   'service-node-port-range': flag.string('30000-32767', 'Where node ports come from'),
   timing: flag.choice(['fast', 'upstream'], 'How long a pod stays on a lost node by default'),

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from '
 import { join } from 'node:path';
 import { generateKey, keyToPem, selfSign, type Signer, signerOf } from './certificates.ts';
 
-/** Three authorities, so that a user's certificate opens neither etcd nor NATS. */
-export type AuthorityName = 'cluster' | 'etcd' | 'nats';
+/** Separate, so that a user's certificate opens neither etcd nor NATS, nor lets it speak for others to an APIService. */
+export type AuthorityName = 'cluster' | 'etcd' | 'nats' | 'front-proxy';
 export type SecretName = 'service-account.key' | 'encryption.key' | 'cluster-ca.key';
 
 export interface Authority extends Signer {
@@ -38,7 +38,12 @@ export function loadKeyring(folder: string, nowMs: number): Keyring {
   }
 
   return {
-    authorities: { cluster: authority('cluster'), etcd: authority('etcd'), nats: authority('nats') },
+    authorities: {
+      cluster: authority('cluster'),
+      etcd: authority('etcd'),
+      nats: authority('nats'),
+      'front-proxy': authority('front-proxy'),
+    },
     secrets: {
       'cluster-ca.key': keepKey('cluster-ca.key'),
       'service-account.key': keepKey('service-account.key'),

@@ -17,8 +17,8 @@ export class Budget {
     this.#remaining = limit;
   }
 
-  startExpression(): void {
-    this.#expressionRemaining = EXPRESSION_COST_LIMIT;
+  startExpression(limit = EXPRESSION_COST_LIMIT): void {
+    this.#expressionRemaining = limit;
   }
 
   spend(cost: number): void {

@@ -1,10 +1,13 @@
-import { Client, type Transport } from '#client/client';
+import { type ApiCall, Client, toWire, type Transport } from '#client/client';
 import { pinnace } from '#rpc/generated/api';
 import type { Apiserver } from '../apiserver.ts';
-import type { User } from '../request.ts';
+import type { ApiRequest, User } from '../request.ts';
 import { refusal, requestOf, serveCall } from './calls.ts';
 
 const APISERVER: User = { name: 'system:apiserver', groups: ['system:masters', 'system:authenticated'] };
+
+/** For the apiserver's own work on a resource that the catalog does not serve. */
+export const ownRequest = (call: ApiCall): ApiRequest => requestOf(toWire(call), APISERVER);
 
 /** The client that other processes have, with a function call in the place of the network and the guard. */
 export function createLoopbackClient(api: Apiserver): Client<Transport> {

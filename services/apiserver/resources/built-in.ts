@@ -1,3 +1,5 @@
+import { apiServices } from '../aggregation/api-service.ts';
+import { customResourceDefinitions } from '../custom-resources/definitions/resource.ts';
 import type { ResourceDefinition } from '../registry/definition.ts';
 import { nodeMetrics, podMetrics } from '../streams/metrics.ts';
 import { selfSubjectReviews, tokenReviews } from '../authentication/reviews.ts';
@@ -122,4 +124,6 @@ export const builtInResources: ResourceDefinition[] = [
   priorityLevels,
   nodeMetrics,
   podMetrics,
+  customResourceDefinitions,
+  apiServices,
 ];

@@ -1,26 +1,19 @@
 // `…/pods/NAME/proxy/PATH`, and the same for Services and Nodes.
-import { once } from 'node:events';
-import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp } from 'node:http';
+import { request as requestHttp } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { connect as connectTls } from 'node:tls';
-import { badRequest, unavailable } from '#api/errors';
+import { badRequest } from '#api/errors';
 import type { KubeObject } from '#api/kind';
 import type { Node, Pod, Service } from '#api/types';
-import { messageOf } from '#process/errors';
 import type { ConnectSubresource, RequestContext } from '../registry/definition.ts';
 import { readBody } from '../rest/body.ts';
 import type { HttpExchange } from '../rest/exchange.ts';
+import { forward, forwardedHeaders } from './forward.ts';
 import { queryKubelet } from './kubelets.ts';
 import { connectToPod, connectToService } from './pod-connections.ts';
 
 const VERBS = ['create', 'delete', 'get', 'patch', 'update'];
 const NODE_QUERY_LIMIT_MS = 90_000;
-/** These describe one connection, or are the caller's credentials, which a pod must not learn. */
-const UNSHARED_HEADER =
-  /^(:.*|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|authorization|impersonate-.*)$/;
-const TOKEN_PROTOCOL = /base64url\.bearer\.authorization\.k8s\.io\.[^,]*,?\s*/g;
-
 /** The name in the URL is `[SCHEME:]NAME[:PORT]`. */
 export function parseProxyTarget(text: string): { isHttps: boolean; port: string } {
   const parts = text.split(':');
@@ -29,28 +22,8 @@ export function parseProxyTarget(text: string): { isHttps: boolean; port: string
   return { isHttps: scheme === 'https', port: parts.length > 1 ? (parts.at(-1) ?? '') : '' };
 }
 
-function sharedHeaders(headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  const shared = Object.fromEntries(Object.entries(headers).filter(([name]) => !UNSHARED_HEADER.test(name)));
-  const protocols = headers['sec-websocket-protocol']?.replaceAll(TOKEN_PROTOCOL, '').replace(/,\s*$/, '');
-  return protocols === undefined ? shared : { ...shared, 'sec-websocket-protocol': protocols };
-}
-
 const queryOf = ({ incoming: { url = '' } }: HttpExchange): string =>
   url.includes('?') ? url.slice(url.indexOf('?')) : '';
-
-function spliceUpgrade(
-  reply: IncomingMessage,
-  backend: Duplex,
-  backendHead: Buffer,
-  upgrade: NonNullable<HttpExchange['upgrade']>,
-): void {
-  const { socket, head } = upgrade();
-  const lines = reply.rawHeaders.map((text, index) => (index % 2 === 0 ? `${text}: ` : `${text}\r\n`));
-  socket.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`);
-  socket.unshift(head);
-  backend.unshift(backendHead);
-  Promise.all([pipeline(socket, backend), pipeline(backend, socket)]).catch(() => {});
-}
 
 async function relay(
   connect: (port: string) => Promise<Duplex>,
@@ -66,38 +39,15 @@ async function relay(
   const { isHttps, port } = parseProxyTarget(request.name);
   const plain = await connect(port);
   const connection = isHttps ? connectTls({ socket: plain, rejectUnauthorized: false }) : plain;
-  const headers = {
-    host: incoming.headers[':authority']?.toString(),
-    ...sharedHeaders(incoming.headers),
-    ...(upgrade && { connection: 'Upgrade', upgrade: incoming.headers.upgrade }),
-    ...(!upgrade &&
-      incoming.headers['content-length'] === undefined &&
-      request.verb !== 'get' && { 'transfer-encoding': 'chunked' }),
-    'x-forwarded-uri': request.path,
-  };
   const path = (trailingPath || '/') + queryOf(http);
   const outgoing = requestHttp({
     method: incoming.method,
     path,
-    headers: { ...headers, host: headers.host ?? 'localhost' },
+    headers: { ...forwardedHeaders(http), 'x-forwarded-uri': request.path },
     createConnection: () => connection,
   });
-  const abandon = (): void => void plain.destroy();
-  response.on('close', abandon);
-  const hasBody = !upgrade && (request.verb !== 'get' || incoming.headers['content-length'] !== undefined);
-  if (hasBody) incoming.pipe(outgoing);
-  else outgoing.end();
-  const [reply, backend, head] = (await Promise.race([once(outgoing, 'response'), once(outgoing, 'upgrade')]).catch(
-    (error: unknown) => {
-      throw unavailable(`error trying to reach service: ${messageOf(error)}`);
-    },
-  )) as [IncomingMessage, Duplex?, Buffer?];
-  outgoing.on('error', abandon);
-  if (upgrade && backend && head) return spliceUpgrade(reply, backend, head, upgrade);
-  const { location } = reply.headers;
-  const redirect = location?.startsWith('/') && !location.startsWith('//') && { location: prefix + location };
-  response.writeHead(reply.statusCode ?? 502, { ...sharedHeaders(reply.headers), ...redirect });
-  await pipeline(reply, response).catch(() => {});
+  response.on('close', () => plain.destroy());
+  await forward(http, outgoing, prefix);
 }
 
 function proxyOf<T extends KubeObject>(

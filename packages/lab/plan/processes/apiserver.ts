@@ -17,6 +17,10 @@ export const apiserver: Recipe = (ingredients) => {
   const serving = files.keyPair('apiserver', 'cluster', { user: 'apiserver', usages: ['server'], names });
   const toEtcd = files.keyPair('apiserver-etcd', 'etcd', { user: 'apiserver', usages: ['client'] });
   const toKubelets = files.keyPair('apiserver-kubelet', 'cluster', { user: 'system:apiserver', usages: ['client'] });
+  const toExtensions = files.keyPair('front-proxy-client', 'front-proxy', {
+    user: 'front-proxy-client',
+    usages: ['client'],
+  });
   return {
     ...serviceFlags('apiserver', 'apiserverHealth', ingredients),
     'etcd-servers': endpointsOf(site, 'etcd', 'etcd')
@@ -35,6 +39,9 @@ export const apiserver: Recipe = (ingredients) => {
     'kubelet-client-certificate': toKubelets.certFile,
     'kubelet-client-key': toKubelets.keyFile,
     'kubelet-certificate-authority': files.authority('cluster'),
+    'proxy-client-cert-file': toExtensions.certFile,
+    'proxy-client-key-file': toExtensions.keyFile,
+    'requestheader-client-ca-file': files.authority('front-proxy'),
     'service-account-signing-key-file': files.secret('service-account.key'),
     'encryption-key-file': files.secret('encryption.key'),
     'service-cluster-ip-range': SERVICE_NETWORK,
