@@ -3,7 +3,10 @@ import { readTextFile } from '#process/files';
 import { listen } from '#process/listen';
 import { type ProcessContext, runProcess } from '#process/run';
 import { serveRpc, type TlsIdentity } from '#rpc/channel';
+import { announceApis } from './aggregation/announcements.ts';
 import type { Apiserver } from './apiserver.ts';
+import { serveCustomResources } from './custom-resources/serve.ts';
+import { lookAfterDefinitions } from './custom-resources/upkeep.ts';
 import { expireEvents } from './duties/event-expiry.ts';
 import { ANNOUNCE_EVERY_MS, OwnEndpoints } from './duties/own-endpoints.ts';
 import { repeat } from './duties/repeat.ts';
@@ -56,6 +59,7 @@ runProcess({
     const api = { ...context, settings: flags, storage } as Partial<Apiserver> as Apiserver;
     Object.assign(api, { catalog: new Catalog(api), client: createLoopbackClient(api) });
     for (const definition of builtInResources) api.catalog.add(definition);
+    serveCustomResources(api);
     Object.assign(api, { pipeline: createPipeline(flags, api) });
 
     const endpoints = new OwnEndpoints(api);
@@ -67,6 +71,8 @@ runProcess({
     await persistently(context, () => seedPolicy(api));
     void repeat(context, ANNOUNCE_EVERY_MS, keepSystemObjects);
     expireEvents(api);
+    lookAfterDefinitions(api);
+    announceApis(api);
 
     const host = flags['bind-address'];
     await listen(createRestServer(identity, createRestHandler(api, createRoutes(api))), {

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { fromInteger } from '../json-value.ts';
 
 /** A quick test that most texts fail. One that passes it only inside a string takes the slow way, to the same result. */
-const MAY_HAVE_LONG_INTEGER = /[:,[\s-]\d{16}/;
+const MAY_HAVE_LONG_INTEGER = /(?:^|[:,[\s-])\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const LONG_INTEGER = /^-?[1-9]\d{15,18}$/;
 

@@ -25,7 +25,7 @@ function identityHeaders({ name, uid, groups, extra = {} }: User): Record<string
   };
 }
 
-export type BackendOptions = RequestOptions & { headers: Record<string, string | string[]> };
+export type BackendOptions = Omit<RequestOptions, 'headers'> & { headers: Record<string, string | string[]> };
 
 /** Gives the options for `https.request` that reach an APIService's server on behalf of a user. */
 export function backendDialer(api: Apiserver): (apiService: APIService, user: User) => BackendOptions {

@@ -36,7 +36,9 @@ export function lookAfterDefinitions(api: Apiserver): void {
       const resource = new Resource(api, stored.resource);
       await deleteCollection(resource, ownRequest({ verb: 'deletecollection', kind: resource.kind }), {});
       if (resource.collection.size > 0) {
-        const onChange = (): void => void (resource.collection.size === 0 && queue.mark(name));
+        const onChange = (): void => {
+          if (resource.collection.size === 0) queue.mark(name);
+        };
         waits.set(name, resource.collection.subscribe({ onChange, onReset: onChange }));
         return;
       }

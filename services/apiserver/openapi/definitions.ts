@@ -121,7 +121,7 @@ export class Definitions {
     const zero = { string: '', boolean: false, int32: 0, int64: 0 }[facts.type];
     return {
       ...this.#expression(facts.type, facts.enum),
-      description: this.#descriptions[path] ?? this.#descriptions[facts.type],
+      description: this.#descriptions[path],
       default: facts.default ?? (facts.zero === 'sent' ? zero : undefined),
       'x-kubernetes-map-type': facts.atomic ? 'atomic' : undefined,
       'x-kubernetes-list-type': facts.listType,

@@ -34,6 +34,8 @@ async function serveResource(
 /** The REST door. What the catalog does not serve goes to the first of `routes` that answers. */
 export function createRestHandler(api: Apiserver, routes: readonly Route[]): RestHandler {
   async function serve(request: ApiRequest, http: HttpExchange): Promise<HttpReply | TakeOver> {
+    // Another apiserver may have taken the resource's definition a moment ago.
+    if (request.resource && !api.catalog.find(request)) await api.storage.barrier();
     const resource = api.catalog.find(request);
     if (resource) return serveResource(resource, request, http);
     for (const route of routes) {
