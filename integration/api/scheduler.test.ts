@@ -284,15 +284,15 @@ describe('a policy file', () => {
   });
 
   test('chooses the predicates and priorities', async () => {
+    await cluster.client.create(Service, {
+      metadata: { namespace, name: 'web' },
+      spec: { selector: { role: 'web' }, ports: [{ port: 80 }] },
+    });
     const nodes = await poolWith('policy', {
       plain: { zone: 'x' },
       fast: { zone: 'x', ssd: '' },
       retiring: { zone: 'x', ssd: '', retiring: '' },
       remote: { zone: 'y' },
-    });
-    await cluster.client.create(Service, {
-      metadata: { namespace, name: 'web' },
-      spec: { selector: { role: 'web' }, ports: [{ port: 80 }] },
     });
     const web = { labels: { role: 'web' }, cpu: '3' };
     expect([await nodes.place('one', web), await nodes.place('two', web)]).toEqual(['fast', 'plain']);

@@ -79,7 +79,7 @@ function testServices() {
     await until('the Service', async () => (await client.tcp(lasting)).pod);
     const mine = await series(client.tcp, lasting, 4);
     const theirs = await series(near.tcp, lasting, 4);
-    expect([new Set(mine).size, new Set(theirs).size]).toEqual([1, 1]);
+    expect([...new Set(mine), ...new Set(theirs)].sort()).toEqual(['far', 'near']);
   });
 
   test('one port number carries TCP and UDP, and each port has its own target', async () => {
