@@ -13,6 +13,7 @@ import { doctor } from './commands/doctor.ts';
 import { destroy, down } from './commands/down.ts';
 import { image } from './commands/image.ts';
 import { node } from './commands/node.ts';
+import { snapshot } from './commands/snapshot.ts';
 import { status } from './commands/status.ts';
 import { supervise } from './commands/supervise.ts';
 import { timeline, why } from './commands/timeline.ts';
@@ -34,6 +35,7 @@ const commands: CommandDefinition[] = [
   timeline,
   why,
   completion,
+  snapshot,
   supervise,
   sendRequests,
   container,

@@ -34,6 +34,8 @@ export class ClusterFolder {
   readonly volumes: string;
   readonly reports: string;
   readonly supervisor: string;
+  /** A snapshot that the next start is to restore. */
+  readonly pendingSnapshot: string;
 
   constructor(path: string) {
     this.path = resolve(path);
@@ -44,6 +46,7 @@ export class ClusterFolder {
     this.volumes = join(this.path, 'volumes');
     this.reports = join(this.path, 'reports');
     this.supervisor = join(this.path, 'supervisor');
+    this.pendingSnapshot = join(this.supervisor, 'restore.snapshot');
   }
 
   /** Tells this lab's links, rules and cgroups from those of others. It is short, as a link's name must be. */

@@ -23,14 +23,16 @@ function refuse(what: string, [problem]: string[]): void {
   if (problem !== undefined) throw new UserError(`${what}: ${problem}`);
 }
 
+export function checkNodeNames(...names: string[]): void {
+  for (const name of names) refuse(`"${name}" cannot name a node`, dnsLabelProblems(name));
+}
+
 /** A node as the user described it. Its name becomes a folder, a host name and a word in rules, so it is checked here. */
 export function describeNode(name: string, wishes: NodeWishes): NodeSpec {
   const base = defaultNode(name);
   const { cpu = base.cpu, memory = base.memory, zone, labels = [] } = wishes;
-  refuse(
-    `"${name}" cannot name a node`,
-    RESERVED_NAME.test(name) ? ['the lab keeps it for itself'] : dnsLabelProblems(name),
-  );
+  checkNodeNames(name);
+  if (RESERVED_NAME.test(name)) throw new UserError(`the lab keeps the name ${name} for a host of its own`);
   if (toMillis(cpu) < toMillis(MIN_CPU)) throw new UserError(`cpu must be a quantity from ${MIN_CPU} up, not "${cpu}"`);
   if (toUnits(memory) < toUnits(MIN_MEMORY)) {
     throw new UserError(`memory must be a quantity from ${MIN_MEMORY} up, not "${memory}"`);

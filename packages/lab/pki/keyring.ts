@@ -1,6 +1,6 @@
 import { createPrivateKey, randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { generateKey, keyToPem, selfSign, type Signer, signerOf } from './certificates.ts';
 
 /** Separate, so that a user's certificate opens neither etcd nor NATS, nor lets it speak for others to an APIService. */
@@ -50,4 +50,16 @@ export function loadKeyring(folder: string, nowMs: number): Keyring {
       'encryption.key': keep('encryption.key', () => `${randomBytes(32).toString('base64')}\n`),
     },
   };
+}
+
+export function keyringFiles(folder: string): Record<string, string> {
+  return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
+}
+
+export function replaceKeyring(folder: string, files: Readonly<Record<string, string>>): void {
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { mode: 0o700 });
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(folder, basename(name)), text, { mode: 0o600, flush: true });
+  }
 }

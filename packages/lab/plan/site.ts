@@ -45,6 +45,8 @@ export interface Site {
   /** The command that starts each process, before any flag. */
   readonly commands: Readonly<Record<ProcessName, readonly string[]>>;
   readonly cniFolder: string;
+  /** Set in the run that restores a snapshot. */
+  readonly restoredAtSeconds?: number;
   /** A folder that every node sees. */
   readonly sharedFolder?: string;
   /** Addresses that are routed to the nodes. */
@@ -70,7 +72,7 @@ export function hostRoles({ runtime, controlPlanes, nodes, without }: ClusterSpe
       nodes.filter(({ host }) => host === name),
     ),
   );
-  return [...controlHosts, ...nodeHosts, role(LAB_HOST, ['nats'])];
+  return [...controlHosts, role(LAB_HOST, ['nats']), ...nodeHosts];
 }
 
 export const hostsRunning = (site: Site, process: ProcessName): Host[] =>

@@ -7,7 +7,7 @@ const DEFAULT_LIMIT_MS = 10_000;
 const IDLE_CONNECTION_MS = 1000;
 const MERGE_PATCH = 'application/merge-patch+json';
 
-type Method = 'GET' | 'PATCH' | 'DELETE';
+type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
 
 export interface Reply {
   /** 0 when there was no answer. */
@@ -30,8 +30,13 @@ export class AdminApi {
     this.#limitMs = limitMs;
   }
 
-  send(method: Method, path: string, patch?: object, patchType: string = MERGE_PATCH): Promise<Reply> {
-    const headers = patch && { 'content-type': patchType };
+  send(
+    method: Method,
+    path: string,
+    sent?: object,
+    type: string = method === 'PATCH' ? MERGE_PATCH : 'application/json',
+  ): Promise<Reply> {
+    const headers = sent && { 'content-type': type };
     const options = { method, headers, agent: this.#agent, signal: AbortSignal.timeout(this.#limitMs) };
     return new Promise((resolve) => {
       const fail = (error: Error): void => resolve({ code: 0, body: error.message });
@@ -39,13 +44,13 @@ export class AdminApi {
         text(response).then((body) => resolve({ code: response.statusCode ?? 0, body }), fail);
       })
         .on('error', fail)
-        .end(patch && JSON.stringify(patch));
+        .end(sent && JSON.stringify(sent));
     });
   }
 
   /** `send`, for a caller to whom anything but success is an error. */
-  async read<T>(method: Method, path: string, patch?: object, patchType?: string): Promise<T> {
-    const { code, body } = await this.send(method, path, patch, patchType);
+  async read<T>(method: Method, path: string, sent?: object, type?: string): Promise<T> {
+    const { code, body } = await this.send(method, path, sent, type);
     if (code >= 200 && code < 300) return JSON.parse(body) as T;
     const message = body.startsWith('{') ? (JSON.parse(body) as { message?: string }).message : body;
     throw new UserError(code === 0 ? `the API does not answer: ${body}` : `the API refused ${path}: ${message}`);

@@ -21,6 +21,7 @@ export interface LabOptions {
   readonly spec: ClusterSpec;
   readonly ground: Ground;
   readonly tools: Pick<Site, 'commands' | 'cniFolder'>;
+  readonly restoredAtSeconds?: number;
   readonly builtinImages: readonly string[];
   /** With a PATH on which the lab's programs are found. */
   readonly env: NodeJS.ProcessEnv;
@@ -65,8 +66,14 @@ export class Lab {
   }
 
   get site(): Site {
-    const { tools, ground } = this.options;
-    return { spec: this.#spec, hosts: this.#hosts.map(({ host }) => host), ...tools, ...ground.amenities };
+    const { tools, ground, restoredAtSeconds } = this.options;
+    return {
+      spec: this.#spec,
+      hosts: this.#hosts.map(({ host }) => host),
+      ...tools,
+      ...ground.amenities,
+      restoredAtSeconds,
+    };
   }
 
   get images(): string[] {

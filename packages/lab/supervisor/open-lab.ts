@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Clock } from '#process/clock';
 import type { Logger } from '#process/log';
 import type { ClusterFolder } from '../cluster/folder.ts';
@@ -31,17 +32,16 @@ export async function openLab(spec: ClusterSpec, surroundings: Surroundings, pro
   const { folder, nodePath, bundleFolder, clock, log, signal } = surroundings;
   const programs = await ensurePrograms(programsFor(spec.runtime), progress, surroundings.env);
   const env = { ...surroundings.env, ...programs.env };
-  const commands = processCommands(nodePath, bundleFolder);
-  const common = { folder, spec, env, clock, log, signal };
-
-  if (spec.runtime === 'simulated') {
-    const ground = await openLoopbackGround(folder, spec);
-    return new Lab({ ...common, ground, tools: { commands, cniFolder: '' }, builtinImages: [] });
-  }
-  const builtinImages = await ensureImages(progress, surroundings.env);
+  const isReal = spec.runtime === 'containerd';
+  const tools = { commands: processCommands(nodePath, bundleFolder), cniFolder: isReal ? programs.cniDir : '' };
+  const builtinImages = isReal ? await ensureImages(progress, surroundings.env) : [];
   try {
-    const ground = await openNamespaceGround(folder, spec, env, clock);
-    return new Lab({ ...common, ground, tools: { commands, cniFolder: programs.cniDir }, builtinImages });
+    const ground = await (isReal ? openNamespaceGround(folder, spec, env, clock) : openLoopbackGround(folder, spec));
+    const options = { folder, spec, ground, tools, builtinImages, env, clock, log, signal };
+    if (!existsSync(folder.pendingSnapshot)) return new Lab(options);
+    progress('Restoring the snapshot');
+    await (await import('../snapshot/restore.ts')).restoreSnapshot(options);
+    return new Lab({ ...options, restoredAtSeconds: Math.ceil(clock.nowMs() / 1000) });
   } catch (error) {
     await clearNamespaceGround(folder, env, clock);
     throw error;

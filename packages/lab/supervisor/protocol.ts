@@ -16,6 +16,7 @@ export interface Status {
   readonly apiUrl: string | null;
   /** `ADDRESS:PORT` of each apiserver's gRPC door. */
   readonly apiservers: string[];
+  readonly etcdServers: string[];
   readonly supervisorPid: number | null;
   readonly hosts: { name: string; address: string | null; state: Power; nodes: string[] }[];
   readonly processes: { host: string; name: ProcessName; pid: number | null; state: ProcessState }[];

@@ -1,7 +1,10 @@
 import type { ClusterFolder } from '../cluster/folder.ts';
-import { hostRoles, hostsRunning } from '../plan/site.ts';
+import { hostRoles, hostsRunning, type Site } from '../plan/site.ts';
 import type { Lab } from './lab.ts';
 import type { Status } from './protocol.ts';
+
+export const etcdAddresses = (site: Site): string[] =>
+  hostsRunning(site, 'etcd').map(({ address, ports }) => `${address}:${ports.etcd}`);
 
 export function runningStatus(lab: Lab, faults: string[]): Status {
   return {
@@ -10,6 +13,7 @@ export function runningStatus(lab: Lab, faults: string[]): Status {
     kubeconfig: lab.options.folder.kubeconfig,
     apiUrl: lab.api.url,
     apiservers: hostsRunning(lab.site, 'apiserver').map(({ address, ports }) => `${address}:${ports.grpc}`),
+    etcdServers: etcdAddresses(lab.site),
     supervisorPid: process.pid,
     hosts: lab.hosts.map(({ name, host, power }) => ({
       name,
@@ -36,6 +40,7 @@ export function stoppedStatus(folder: ClusterFolder): Status {
     kubeconfig: folder.kubeconfig,
     apiUrl: null,
     apiservers: [],
+    etcdServers: [],
     supervisorPid: null,
     hosts: roles.map(({ name, nodes }) => ({
       name,

@@ -1,5 +1,6 @@
 // A lab's one long-lived process. It holds the folder's lock, and every host dies with it.
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { deferred } from '#process/deferred';
 import { messageOf, UserError } from '#process/errors';
 import type { ClusterSpec } from '../cluster/spec.ts';
@@ -23,6 +24,7 @@ async function start(lab: Lab, progress: Progress): Promise<void> {
   await booted;
   // Only now, so that flags which break the cluster are not remembered.
   folder.update({ spec });
+  rmSync(folder.pendingSnapshot, { force: true });
   keepLogsShort(lab);
 }
 

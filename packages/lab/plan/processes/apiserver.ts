@@ -45,6 +45,7 @@ export const apiserver: Recipe = (ingredients) => {
     'service-account-signing-key-file': files.secret('service-account.key'),
     'encryption-key-file': files.secret('encryption.key'),
     'service-cluster-ip-range': SERVICE_NETWORK,
+    'restored-at': site.restoredAtSeconds,
     timing: site.spec.timing,
   };
 };
