@@ -73,6 +73,8 @@ mkdir -p ${HOST_HOME} /run/etc/upper
 mount --bind . ${HOST_HOME}
 ${etcFiles.join('\n')}
 ${overlay('/etc', '/run/etc')}
+# Covering the machine's cgroups would not do, as runc finds covered mounts too.
+umount --no-mtab --lazy /sys/fs/cgroup
 mount -t sysfs sysfs /sys
 ${boot.isNode ? nodeMounts(boot) : ''}
 cd /
