@@ -23,7 +23,7 @@ import { byService, routesOf } from './services/table.ts';
 export interface KubeProxyOptions extends WatchContext, Pick<ProxyOptions, 'mode' | 'halfCloseTimeoutMs'> {
   readonly timeline: Timeline;
   readonly network: NodeNetwork;
-  readonly dns: { readonly address: string; readonly domain: string; readonly forward: Forward };
+  readonly dns: { readonly domain: string; readonly forward: Forward };
 }
 
 /** One part of the node's network. It is brought up to date as a whole, again after each `mark`, and until it succeeds. */
@@ -93,7 +93,7 @@ export async function startKubeProxy(options: KubeProxyOptions): Promise<void> {
 
   await Promise.all([createTunnel(network), redirects.clear()]);
   const responder = new Responder(new Zone(dns.domain, network, services, slices), dns.forward);
-  const toDns = await serveDns(responder, dns.address, relayOptions);
+  const toDns = await serveDns(responder, network.dnsAddress, relayOptions);
   await informers.synced();
   // No Service opens before the policies that guard it are known.
   await Promise.all([overlay.start(), policy.start().then(() => table.start())]);

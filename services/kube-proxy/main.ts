@@ -47,9 +47,9 @@ runProcess({
         nodeAddress: checkedAddress('node-ip', flags['node-ip']),
         clusterCidr: checkedCidr('cluster-cidr', flags['cluster-cidr']),
         serviceCidr: checkedCidr('service-cluster-ip-range', flags['service-cluster-ip-range']),
+        dnsAddress,
       },
       dns: {
-        address: dnsAddress,
         domain: flags['cluster-domain'].toLowerCase(),
         forward: forwardTo(nameserversIn(resolvConf, dnsAddress)),
       },

@@ -13,6 +13,7 @@ export interface NodeNetwork {
   readonly nodeAddress: string;
   readonly clusterCidr: Cidr;
   readonly serviceCidr: Cidr;
+  readonly dnsAddress: string;
 }
 
 export const isIpv4 = (text: string | undefined): text is string => parseIpv4(text ?? '') !== undefined;

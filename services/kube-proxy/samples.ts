@@ -6,6 +6,7 @@ import type { Route } from './services/table.ts';
 export const network: NodeNetwork = {
   nodeName: 'here',
   nodeAddress: '192.168.0.1',
+  dnsAddress: '10.96.0.10',
   clusterCidr: { first: 0x0af40000, prefixLength: 16, size: 65_536 },
   serviceCidr: { first: 0x0a600000, prefixLength: 16, size: 65_536 },
 };

@@ -26,6 +26,15 @@ describe('the queue', () => {
     );
   });
 
+  test('replicas that fit nowhere get room one by one', () => {
+    const sandbox = new Sandbox(nodes('a')).add('hog', { ...cpu(4), nodeName: 'a' });
+    const actions = () => [...sandbox.decide().values()].map(({ action }) => action);
+    sandbox.add('one', cpu(3)).add('two', cpu(3));
+    expect(actions()).toEqual(['wait', 'wait']);
+    sandbox.remove('hog');
+    expect(actions()).toEqual(['bind', 'wait']);
+  });
+
   test('a parked pod is retried only on a change that could help', () => {
     const sandbox = new Sandbox(nodes('a')).add('hog', { ...cpu(4), nodeName: 'a' });
     expect(sandbox.schedule('web', cpu(1))).toContain('Insufficient cpu');

@@ -5,7 +5,7 @@ import type { Cache } from '#client/cache';
 import { Cluster } from './cluster/cluster.ts';
 import type { Placement } from './cluster/node-state.ts';
 import { type PodShape, shapeOf } from './cluster/shape.ts';
-import { diagnose } from './framework/diagnosis.ts';
+import { diagnose, type Diagnosis } from './framework/diagnosis.ts';
 import type { Change, ClusterObjects, Prerequisite, Profile } from './framework/plugin.ts';
 import { planPreemption } from './framework/preemption.ts';
 import { Ranking } from './framework/ranking.ts';
@@ -54,9 +54,14 @@ export class Planner {
   readonly #queue = new SchedulingQueue();
   readonly #pending = new Map<string, PendingPod>();
   readonly #rankings = new Map<string, Ranking>();
+  /** Shapes that fit nowhere, even by preemption, since the last change. It spares their other replicas the search. */
+  readonly #hopeless = new Map<string, Diagnosis>();
   readonly #cluster = new Cluster({
     nodesChanged: (change) => this.surroundingsChanged(change),
-    podCounted: (pod, node, change) => this.#rankings.forEach((ranking) => ranking.podCounted(pod, node, change)),
+    podCounted: (pod, node, change) => {
+      if (this.#hopeless.size > 0) this.#hopeless.clear();
+      for (const ranking of this.#rankings.values()) ranking.podCounted(pod, node, change);
+    },
   });
 
   constructor(options: PlannerOptions) {
@@ -74,6 +79,7 @@ export class Planner {
   /** Anything but a pod has changed. */
   surroundingsChanged(change: Change): void {
     this.#rankings.clear();
+    this.#hopeless.clear();
     this.#wake(change);
   }
 
@@ -132,15 +138,20 @@ export class Planner {
 
   #decideUnfit(pending: PendingPod, ranking: Ranking, heldNode: string | undefined): Decision {
     const { pod, shape } = pending;
-    const { message: why, retryOn } = diagnose(ranking, this.#cluster.nodes.length);
+    const known = this.#hopeless.get(shape.key);
+    const diagnosis = known ?? diagnose(ranking, this.#cluster.nodes.length);
+    const { message: why, retryOn } = diagnosis;
     this.#queue.park(pod.metadata.uid, shape.priority, retryOn);
-    if (pod.spec.preemptionPolicy === 'Never') return { pod, action: 'wait', why };
+    if (known || pod.spec.preemptionPolicy === 'Never') return { pod, action: 'wait', why };
     // The cache may not show yet that the victims are terminating, and planning afresh could choose others as well.
     const isLeaving = ({ uid }: Placement): boolean => this.#cluster.placementOf(uid) !== undefined;
     const stillHelps = heldNode !== undefined && pending.victims.some(isLeaving) && this.#isCrowded(ranking, heldNode);
     if (stillHelps) return { pod, action: 'preempt', nodeName: heldNode, victims: [], why };
     const plan = planPreemption(shape.priority, ranking, this.#options.budgets.list());
-    if (!plan) return { pod, action: 'wait', why };
+    if (!plan) {
+      if (this.#hopeless.size < MAX_RANKINGS) this.#hopeless.set(shape.key, diagnosis);
+      return { pod, action: 'wait', why };
+    }
     // A pod for which room is only held just loses the room.
     const onlyHeld = plan.victims.filter(({ uid }) => this.#pending.get(uid)?.isBinding === false);
     for (const { uid } of onlyHeld) this.retry(uid);

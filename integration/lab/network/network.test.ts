@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { get as httpGet, type IncomingMessage } from 'node:http';
 import { get as httpsGet } from 'node:https';
-import { connect } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { json, text } from 'node:stream/consumers';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { EndpointSlice, Ingress, NetworkPolicy, Secret, Service } from '#api/kinds';
 import type { NetworkPolicySpec } from '#api/types';
 import { generateKey, issue, selfSign, signerOf } from '#lab/pki/certificates';
+import { listen } from '#process/listen';
 import { until } from '../../support/until.ts';
 import { type Agent, answers, fails, NetworkLab, series } from './network-lab.ts';
 import { probes as machine } from './probes.ts';
@@ -211,6 +212,16 @@ describe('in userspace mode', () => {
   });
 
   testServices();
+
+  test("what leaves the cluster has its node's address", async () => {
+    const toNode = connect({ host: node2, port: 10_250 });
+    await once(toNode, 'connect');
+    const host = toNode.localAddress!;
+    toNode.destroy();
+    const server = createServer((socket) => socket.resume().end(JSON.stringify({ client: socket.remoteAddress })));
+    onTestFinished(() => void server.close());
+    expect(await far.tcp({ host, port: await listen(server, { host, port: 0 }) })).toEqual({ client: node2 });
+  });
 
   test('a backend that is silent or refuses costs no connection', async () => {
     const service = await lab.service('patchy', { ports: [{ port: 80 }] });

@@ -20,41 +20,51 @@ export class PolicyEnforcer {
   readonly #policies: Cache<NetworkPolicy>;
   readonly #ruleset = new Ruleset();
   #subjects: { pods: Cache<Pod>; namespaces: Cache<Namespace> } | undefined;
-  #firewall: Firewall | undefined;
+  #compiled: Firewall | undefined;
 
   /** `onChange` asks for a call to `sync`. */
   constructor(informers: Informers, network: NodeNetwork, onChange: () => void) {
     this.#informers = informers;
     this.#network = network;
-    this.#onChange = onChange;
+    this.#onChange = () => {
+      this.#compiled = undefined;
+      onChange();
+    };
     this.#policies = informers.of(NetworkPolicy);
-    this.#policies.onChange(onChange);
+    this.#policies.onChange(this.#onChange);
   }
 
   /** A backend sees the proxy's address, so its policy must be applied to the real client here. */
   readonly permits: Permission = (client, { address, port }, protocol) => {
     const isThisNode = client === this.#network.nodeAddress || client.startsWith('127.');
-    if (!this.#firewall || isThisNode) return true;
+    if (this.#policies.size === 0 || isThisNode) return true;
     const [source = -1, destination = -1] = [parseIpv4(client), parseIpv4(address)];
     return permits(this.#firewall, { source, destination, protocol, port });
   };
 
   async sync(peers: readonly Peer[]): Promise<void> {
     if (this.#policies.size === 0) {
-      this.#firewall = undefined;
       await this.#ruleset.apply(NO_POLICY_RULES);
       return;
     }
-    const { pods, namespaces } = (this.#subjects ??= this.#watchSubjects());
+    const { pods } = (this.#subjects ??= this.#watchSubjects());
     await this.#informers.synced();
-    const view = { policies: this.#policies.list(), pods: pods.list() };
-    this.#firewall = compileFirewall({ ...view, namespaceLabels: (name) => namespaces.get(name)?.metadata.labels });
-    const podCidr = peers.find(({ name }) => name === this.#network.nodeName)?.podCidr;
-    const addresses = view.pods.flatMap((pod) => ownAddress(pod) ?? []);
+    const { nodeName, dnsAddress } = this.#network;
+    const podCidr = peers.find(({ name }) => name === nodeName)?.podCidr;
+    const addresses = pods.list().flatMap((pod) => ownAddress(pod) ?? []);
     const local = podCidr && { podCidr, known: addresses.filter((address) => cidrContains(podCidr, address)) };
-    await this.#ruleset.apply(
-      policyRules(this.#firewall, { tunnelEnds: peers.map((peer) => peer.podCidr.first), local }),
-    );
+    const tunnelEnds = peers.map((peer) => peer.podCidr.first);
+    await this.#ruleset.apply(policyRules(this.#firewall, { tunnelEnds, local, dnsAddress }));
+  }
+
+  /** Compiled when it is needed, so a new backend is guarded from its first connection, however far behind nftables is. */
+  get #firewall(): Firewall {
+    const { pods, namespaces } = this.#subjects ?? {};
+    return (this.#compiled ??= compileFirewall({
+      policies: this.#policies.list(),
+      pods: pods?.list() ?? [],
+      namespaceLabels: (name) => namespaces?.get(name)?.metadata.labels,
+    }));
   }
 
   /** Watching every pod from every node is costly, so it starts with the first policy. */

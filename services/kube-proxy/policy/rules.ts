@@ -1,5 +1,5 @@
 import { type Cidr, formatCidr, formatIpv4 } from '#api/ipv4';
-import { baseChain, block, deleteTable, integer, protocol, replaceTable, set } from '../kernel/nft.ts';
+import { address, baseChain, block, deleteTable, integer, protocol, replaceTable, set } from '../kernel/nft.ts';
 import { PROXY_ADDRESS, TUNNEL_LINK } from '../node-network.ts';
 import type { Allowance, Firewall, Isolation, Range } from './compile.ts';
 
@@ -8,6 +8,7 @@ const TABLE = 'pinnace-policy';
 export const NO_POLICY_RULES = deleteTable(TABLE);
 
 export interface Addresses {
+  readonly dnsAddress: string;
   /** The nodes' ends of the tunnel, from which their proxies connect. */
   readonly tunnelEnds: readonly number[];
   /** The range of this node's pods, and those of its addresses whose pod is known. */
@@ -36,7 +37,7 @@ function isolationRules({ isolated, allowances }: Isolation, side: 'saddr' | 'da
 }
 
 /** Every node checks every connection that it forwards. What goes through the proxy is checked there instead. */
-export function policyRules({ ingress, egress }: Firewall, { tunnelEnds, local }: Addresses): string {
+export function policyRules({ ingress, egress }: Firewall, { tunnelEnds, local, dnsAddress }: Addresses): string {
   // A pod starts before its address is reported, and must not be free in the meantime. TCP sends again a second later.
   const strangers = (side: string): string[] =>
     local
@@ -59,6 +60,7 @@ export function policyRules({ ingress, egress }: Firewall, { tunnelEnds, local }
     baseChain('filter', 'input', 10, [
       settled,
       'iif lo accept',
+      `ct original ip daddr ${address(dnsAddress)} accept`,
       ...strangers('saddr'),
       `ip daddr != ${PROXY_ADDRESS} jump check-egress`,
     ]),
