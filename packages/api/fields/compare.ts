@@ -20,13 +20,16 @@ export function compare(schema: Schema, before: unknown, after: unknown): Change
   const hasBoth = before !== undefined && after !== undefined;
   if (hasBoth && sameJson(before, after)) return undefined;
   const node = new ChangesBuilder();
-  // A null, which only an applied configuration has, is an object or a list with nothing in it.
-  const fits = (test: (value: unknown) => boolean): boolean =>
-    [before, after].every((value) => value === undefined || value === null || test(value));
-  if (isDivisibleObject(schema) && fits(isObject)) compareObjects(schema, before, after, node);
-  else if (isDivisibleList(schema) && fits(Array.isArray)) compareLists(schema, before, after, node);
+  const either = (test: (value: unknown) => boolean): boolean => test(before) || test(after);
+  if (isDivisibleObject(schema) && either(isObject)) compareObjects(schema, before, after, node);
+  else if (isDivisibleList(schema) && either(Array.isArray)) compareLists(schema, before, after, node);
   else return after === undefined ? REMOVED : WRITTEN;
-  return { written: node.written.finish(before === undefined), removed: node.removed.finish(after === undefined) };
+  // A null, which an applied configuration may have, is an object or a list with nothing in it.
+  const isRetyped = hasBoth && before !== null && after !== null && isObject(before) !== isObject(after);
+  return {
+    written: node.written.finish(before === undefined || isRetyped),
+    removed: node.removed.finish(after === undefined),
+  };
 }
 
 class ChangesBuilder {

@@ -35,7 +35,7 @@ const compile = (source: string) => compileExpression(source, { self: type });
 const evaluate = (source: string, budget?: Budget) =>
   toJson(compile(source).evaluate({ self: fromJson(object, type) }, budget));
 
-describe('an expression gives the answer that upstream gives', () => {
+describe('each part of the language and each library gives its answer', () => {
   test.each([
     'self.replicas * 2 == 6 && self.ratio / 2.0 == 0.5 && self.replicas > 2.5 && 1u < 2',
     'self.namespace == self.__namespace__ && self.x__dash__y == "z"',

@@ -78,14 +78,7 @@ function stringErrors(place: Place, text: string, budget: Budget): FieldError[] 
 }
 
 function numberErrors(place: Place, number: number | bigint): FieldError[] {
-  const {
-    minimum = -Infinity,
-    maximum = Infinity,
-    exclusiveMinimum,
-    exclusiveMaximum,
-    multipleOf,
-    format,
-  } = place.schema;
+  const { minimum = -Infinity, maximum = Infinity, exclusiveMinimum, exclusiveMaximum, multipleOf } = place.schema;
   const quotient = Number(number) / (multipleOf ?? 1);
   const problems = [
     exclusiveMinimum
@@ -96,7 +89,6 @@ function numberErrors(place: Place, number: number | bigint): FieldError[] {
       : number > maximum && `be less than or equal to ${maximum}`,
     // 0.3 is a multiple of 0.1, though floats disagree in their last digit.
     multipleOf && Math.abs(quotient - Math.round(quotient)) > 1e-9 && `be a multiple of ${multipleOf}`,
-    format === 'int32' && (number >= 2 ** 31 || number < -(2 ** 31)) && 'fit the format int32',
   ];
   return problems.flatMap((problem) => (problem ? [should(place, number, problem)] : []));
 }

@@ -104,9 +104,14 @@ function failureOf(
   detail: string,
 ): FieldError {
   const type = ERROR_TYPES[reason] ?? 'Invalid';
-  const showsValue = (type === 'Invalid' || type === 'Duplicate') && typeof place.value !== 'object';
+  const showsValue = type === 'Invalid' || type === 'Duplicate';
   const path = followFieldPath(place, fieldPath)?.path ?? place.path;
-  return { type, path, value: showsValue ? place.value : undefined, detail: type === 'Duplicate' ? undefined : detail };
+  return {
+    type,
+    path,
+    value: showsValue ? (place.schema.type ?? '') : undefined,
+    detail: type === 'Duplicate' ? undefined : detail,
+  };
 }
 
 /** Where a path such as `.spec.labels['app']` leads, or undefined if the schema has no such place. */
