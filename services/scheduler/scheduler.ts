@@ -4,7 +4,6 @@ import { Pod } from '#api/kinds';
 import { describeObject, keyOf, refOfKey } from '#api/meta';
 import { toTime } from '#api/time';
 import type { Cache } from '#client/cache';
-import { unlessRefused } from '#client/client';
 import { EventRecorder } from '#client/events';
 import { Informers } from '#client/informers';
 import type { WatchContext } from '#client/watcher';
@@ -12,6 +11,7 @@ import { type Backoff, backoffMs } from '#process/backoff';
 import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { Timeline } from '#process/timeline/record';
+import { sendBinding } from './binding.ts';
 import type { Placement } from './cluster/node-state.ts';
 import { feedPlanner, watchObjects } from './feed.ts';
 import type { Prerequisite, Profile } from './framework/plugin.ts';
@@ -107,22 +107,11 @@ export class Scheduler {
     }
   }
 
-  /**
-   * A binding whose reply was lost may still land, so the pod keeps its room and the same binding is sent again.
-   * That is safe: it names the pod's uid, and a pod can be bound only once.
-   */
   async #bind(pod: Pod, nodeName: string, why: string): Promise<void> {
-    const { client, clock, signal, timeline } = this.#context;
-    const { namespace, name, uid } = pod.metadata;
-    const target = { kind: 'Node', name: nodeName };
-    const body = { apiVersion: 'v1', kind: 'Binding', metadata: { namespace, name, uid }, target };
+    const { timeline } = this.#context;
     this.#reporter.withdraw(pod);
-    for (let tries = 1; ; tries++) {
-      const call = client.call({ verb: 'create', kind: Pod, subresource: 'binding', namespace, name, body });
-      if (await unlessRefused(call, 'Timeout')) break;
-      await sleep(clock, backoffMs(RETRY, tries), signal);
-      if (signal.aborted || !this.#planner.isBinding(uid)) return;
-    }
+    const isUnbound = (): boolean => this.#planner.isBinding(pod.metadata.uid);
+    if (!(await sendBinding(this.#context, pod, nodeName, isUnbound))) return;
     this.#events.normal(pod, 'Scheduled', `Successfully assigned ${keyOf(pod.metadata)} to ${nodeName}`);
     const message = `bound to ${nodeName}: ${why}`;
     timeline.record({ what: 'pod-bound', object: describeObject(pod), message, details: { node: nodeName } });
