@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ensurePrograms } from './ensure.ts';
-import { isWithin } from './installed.ts';
+import { isWithin, runsAlone } from './installed.ts';
 import type { Program } from './program.ts';
 
 const gadget: Program = {
@@ -37,6 +37,14 @@ test.each([
   ['no version', false],
 ])('versions compare as numbers: %s', (printed, within) => {
   expect(isWithin(printed, { oldest: '1.34', before: '2.0' })).toBe(within);
+});
+
+test.each([
+  ['\x7fELF code', true],
+  ['\x7fELF /lib64/ld-linux-x86-64.so.2 code', false],
+  ['#!/bin/sh\nexec busybox', false],
+])('only a static program is put in an image: %j', (content, accepted) => {
+  expect(runsAlone(Buffer.from(content))).toBe(accepted);
 });
 
 test("the machine's own program is used when it is new enough", async () => {

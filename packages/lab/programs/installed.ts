@@ -38,11 +38,15 @@ async function printedVersion(path: string, args: readonly string[], env: NodeJS
   return readFile(kept, 'utf8');
 }
 
+/** A script does not, and nor does a program that needs a loader. */
+export const runsAlone = (file: Buffer): boolean =>
+  file.toString('latin1', 0, 4) === '\x7fELF' && !file.subarray(0, ELF_HEAD_BYTES).includes('/ld-');
+
 /** Whether `folder` has all of the program, in a build that a lab can use. */
 export async function hasProgram(folder: string, program: Program, env: NodeJS.ProcessEnv): Promise<boolean> {
   if (!program.commands.every((command) => existsSync(join(folder, command)))) return false;
   const path = join(folder, program.commands[0]);
-  if (program.isStatic && (await readFile(path)).subarray(0, ELF_HEAD_BYTES).includes('/ld-')) return false;
+  if (program.isStatic && !runsAlone(await readFile(path))) return false;
   if (!program.version) return true;
   return isWithin(await printedVersion(path, program.version.args, env).catch(() => ''), program.version);
 }
