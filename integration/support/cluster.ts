@@ -53,7 +53,7 @@ export interface Reply<T> {
 
 export interface ClusterOptions {
   /** 0 unless given. */
-  readonly nodes?: number;
+  readonly nodes?: number | 'as configured';
   /** `simulated` unless given. `containerd` belongs in integration/lab. */
   readonly runtime?: Runtime;
   /** More arguments for `pinnace up`. */
@@ -124,7 +124,8 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
   const pinnace = (...words: string[]): Promise<string> => succeed(PINNACE, ['--dir', dir, ...words], { env });
   const status = async (): Promise<Status> => JSON.parse(await pinnace('status', '-o', 'json')) as Status;
 
-  await pinnace('up', '--runtime', runtime, '--nodes', String(nodes), '--port', '0', ...args);
+  const count = nodes === 'as configured' ? [] : ['--nodes', String(nodes)];
+  await pinnace('up', '--runtime', runtime, ...count, '--port', '0', ...args);
   const { server: url, ca, cert, key } = readKubeconfig(kubeconfig);
   const agent = new Agent({ ca, cert, key, keepAlive: true });
   const client = connect({ kubeconfig, apiservers: (await status()).apiservers }, systemClock);
