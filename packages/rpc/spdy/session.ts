@@ -9,7 +9,7 @@ import { HeaderCodec, type SpdyHeaders, uint32 } from './headers.ts';
 const HEADER_BYTES = 8;
 /** The control bit and the version. */
 const CONTROL = 0x8003;
-const FRAME = { synStream: 1, synReply: 2, reset: 3, ping: 6, headers: 8 } as const;
+const FRAME = { synStream: 1, synReply: 2, reset: 3, ping: 6, goAway: 7, headers: 8 } as const;
 const FIN = 1;
 const CANCEL = 5;
 const MAX_STREAMS = 2000;
@@ -86,8 +86,8 @@ export class SpdySession {
       },
       final: (done) => void socket.write(frame(id, FIN), () => done()),
       destroy: (error, done) => {
-        const isComplete = channel.hasEnded && stream.writableFinished;
-        if (!isComplete && socket.writable) socket.write(control(FRAME.reset, uint32(id), uint32(CANCEL)));
+        // A peer that has said all may have hung up, and a failed write would cost us what is still unread.
+        if (!channel.hasEnded && socket.writable) socket.write(control(FRAME.reset, uint32(id), uint32(CANCEL)));
         this.#channels.delete(id);
         channel.wantsMore?.resolve();
         done(error);
@@ -134,6 +134,7 @@ export class SpdySession {
     // A peer that does not read gets no more pings queued for it.
     if (type === FRAME.ping && this.#socket.writable && !this.#socket.writableNeedDrain)
       this.#socket.write(control(FRAME.ping, body));
+    if (type === FRAME.goAway) this.#socket.end();
     // What arrived before a reset still counts: Go's servers end every stream with one.
     if (type === FRAME.reset) this.#onReset(this.#channels.get(id));
     if (type === FRAME.synReply || type === FRAME.headers) {

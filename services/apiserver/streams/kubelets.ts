@@ -60,7 +60,8 @@ export async function openKubeletStream<Call extends ClientReadableStream<unknow
 ): Promise<Call> {
   const channel = dialKubelet(api, nodeName);
   const call = open(channel);
-  call.on('error', () => {}).on('status', () => channel.close());
+  // grpc-js only emits a failure, which a reader that comes a moment later would take for a clean end.
+  call.on('error', (error) => call.destroy(error)).on('status', () => channel.close());
   const cancel = api.clock.after(FIRST_REPLY_LIMIT_MS, () => call.cancel());
   try {
     await new Promise<void>((resolve, reject) => {

@@ -1,6 +1,6 @@
 // TCP connections from the apiserver to pods. They go through the pod's kubelet, so the control plane needs no route to pods.
 import { randomInt } from 'node:crypto';
-import { Duplex } from 'node:stream';
+import { Duplex, finished } from 'node:stream';
 import { notFound, unavailable } from '#api/errors';
 import { Endpoints, Pod, Service } from '#api/kinds';
 import type { ObjectRef } from '#api/meta';
@@ -32,8 +32,9 @@ export async function connectToPod(
     },
   });
   call.on('data', ({ data }: pinnace.Chunk) => connection.push(data) || call.pause());
-  call.on('error', (error) => connection.destroy(kubeletFailure(error, nodeName)));
-  call.on('end', () => connection.push(null));
+  finished(call, { writable: false }, (error) =>
+    error ? connection.destroy(kubeletFailure(error, nodeName)) : connection.push(null),
+  );
   // Its user may not be listening yet, and will find it destroyed.
   return connection.on('error', () => {});
 }

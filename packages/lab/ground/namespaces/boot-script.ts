@@ -33,13 +33,15 @@ mount -t overlay -o lowerdir=${target},upperdir=${store}/upper,workdir=${store}/
 /** Mounted from inside the host's cgroup namespace, each shows the host's cgroup as its root. */
 export function cgroupMounts(hierarchies: readonly Hierarchy[]): string {
   if (hierarchies.some(({ version }) => version === 2)) return 'mount -t cgroup2 cgroup2 /sys/fs/cgroup';
+  // `name=systemd` controls nothing, but containerd measures no container while any of its hierarchies is out of sight.
+  const folderOf = (controllers: string): string => controllers.replace('name=', '');
   const mounts = hierarchies.flatMap(({ controllers }) => [
-    `mount -t cgroup -o ${controllers} cgroup ${controllers}`,
+    `mount -t cgroup -o ${controllers} cgroup ${folderOf(controllers)}`,
     ...(controllers.includes(',') ? controllers.split(',').map((name) => `ln -s ${controllers} ${name}`) : []),
   ]);
   return `mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
 cd /sys/fs/cgroup
-mkdir ${hierarchies.map(({ controllers }) => controllers).join(' ')}
+mkdir ${hierarchies.map(({ controllers }) => folderOf(controllers)).join(' ')}
 ${mounts.join('\n')}`;
 }
 

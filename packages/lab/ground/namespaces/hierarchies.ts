@@ -28,7 +28,7 @@ function parseMount(line: string): Mount {
 export function parseHierarchies(memberships: string, mountInfo: string): Hierarchy[] {
   // Of two mounts on one folder, the later is the one that shows.
   const mounts = mountInfo.split('\n').map(parseMount).toReversed();
-  const hierarchies = [...memberships.matchAll(/^\d+:([^:=]*):(.*)$/gm)].flatMap(([, controllers = '', path = '']) => {
+  const hierarchies = [...memberships.matchAll(/^\d+:([^:]*):(.*)$/gm)].flatMap(([, controllers = '', path = '']) => {
     const version = controllers === '' ? 2 : 1;
     const mount = mounts.find(({ type, options }) =>
       version === 2
@@ -40,7 +40,9 @@ export function parseHierarchies(memberships: string, mountInfo: string): Hierar
     return [{ version, controllers, mountPoint: mount.point, own } as const];
   });
   const firstVersion = hierarchies.filter(({ version }) => version === 1);
-  return firstVersion.length > 0 ? firstVersion : hierarchies;
+  return firstVersion.some(({ controllers }) => !controllers.startsWith('name='))
+    ? firstVersion
+    : hierarchies.filter(({ version }) => version === 2);
 }
 
 export interface Budget {
