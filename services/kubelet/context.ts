@@ -3,6 +3,7 @@ import type { EventRecorder } from '#client/events';
 import type { WatchContext } from '#client/watcher';
 import type { Timeline } from '#process/timeline/record';
 import type { Machine } from './machine/machine.ts';
+import type { Image } from './runtime/runtime.ts';
 
 /** A node's CPU and memory, as quantities. */
 export interface Budget {
@@ -31,5 +32,5 @@ export interface NodeContext extends WatchContext {
   /** The Services that containers are told of in their environment. */
   readonly services: () => Service[];
   /** Hears of each image that a pull has added to the node. */
-  readonly onImagePulled: (id: string) => Promise<void>;
+  readonly onImagePulled: (image: Image) => Promise<void>;
 }

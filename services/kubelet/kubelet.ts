@@ -10,6 +10,7 @@ import type { KubeletFlags } from './flags.ts';
 import { Housekeeper, type HousekeepingSettings } from './housekeeping/housekeeper.ts';
 import { PulledImages } from './housekeeping/pulled-images.ts';
 import type { Machine } from './machine/machine.ts';
+import { countPodsOf } from './metrics.ts';
 import { NodeReporter, type Registration } from './node/reporter.ts';
 import { PodManager } from './pods/manager.ts';
 import { createKubeletServer } from './server/server.ts';
@@ -68,7 +69,7 @@ export async function startKubelet(options: KubeletOptions, process: ProcessCont
     timeline,
     events: new EventRecorder(watching, { component: 'kubelet', host: node.name }),
     services: () => services?.list() ?? [],
-    onImagePulled: (id) => pulledImages.markUsed(id),
+    onImagePulled: (image) => pulledImages.add(image),
   };
 
   const runtimeVersion = await machine.runtime.version();
@@ -81,6 +82,7 @@ export async function startKubelet(options: KubeletOptions, process: ProcessCont
     currentNode,
     isInDoubt: (uid) => isStaticUid(uid) && staticPods.hasUnknownPods,
   });
+  countPodsOf(pods);
   const staticPods = new StaticPods({ context, pods, readers: manifestReaders(options), currentNode });
   const housekeeper = new Housekeeper({
     context,

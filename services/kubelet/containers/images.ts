@@ -51,9 +51,10 @@ export class PodImages {
     }
     report('Pulling', `Pulling image "${name}"`);
     const beganAtMs = clock.monotonicMs();
+    const known = [present, ...(await machine.runtime.listImages())];
     const image = await this.#pull(pod, name, signal).catch((error: unknown) => this.#fail(name, error));
     this.#failures.delete(name);
-    if (image.id !== present?.id) await this.#context.onImagePulled(image.id);
+    if (!known.some((other) => other?.id === image.id)) await this.#context.onImagePulled(image);
     report('Pulled', `Successfully pulled image "${name}" in ${Math.round(clock.monotonicMs() - beganAtMs)}ms`);
     return image;
   }

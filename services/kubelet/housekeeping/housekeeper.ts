@@ -138,6 +138,6 @@ export class Housekeeper {
     if (!pods.knowsEveryPod) return;
     const used = new Set(pods.workers.flatMap(({ observed }) => observed.runs.map(({ imageId }) => imageId)));
     const ageMs = Math.min(settings.maxUnusedImageAgeMs, this.#pressure.disk ? MIN_IMAGE_AGE_MS : Infinity);
-    await pulledImages.collect(context.machine.runtime, used, context.clock.nowMs() - ageMs);
+    await pulledImages.collect(context.machine.runtime, used, context.clock.nowMs(), ageMs);
   }
 }

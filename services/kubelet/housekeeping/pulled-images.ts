@@ -1,10 +1,10 @@
-import { mkdir, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { namesIn } from '../machine/files.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import type { Image, Runtime } from '../runtime/runtime.ts';
 
 /**
- * The images that the kubelet pulled, as one empty file each, whose time is when the image was last in use.
+ * The images that the kubelet pulled. Each has a file with its names, whose time is when the image was last in use.
  * Only these are ever removed: an image that was loaded has no registry to come back from.
  */
 export class PulledImages {
@@ -14,21 +14,21 @@ export class PulledImages {
     this.#folder = join(rootDir, 'pulled-images');
   }
 
-  async markUsed(id: string): Promise<void> {
+  async add({ id, names }: Image): Promise<void> {
     await mkdir(this.#folder, { recursive: true });
-    await writeFile(join(this.#folder, encodeURIComponent(id)), '');
+    await writeFile(join(this.#folder, encodeURIComponent(id)), names.join('\n'));
   }
 
-  /** Removes those that no container has used since `unusedSinceMs`. `usedImages` has ids or digests. */
-  async collect(runtime: Runtime, usedImages: ReadonlySet<string>, unusedSinceMs: number): Promise<void> {
-    const names = await namesIn(this.#folder);
-    const images = names.length > 0 ? await runtime.listImages() : [];
-    for (const name of names) {
-      const [id, note] = [decodeURIComponent(name), join(this.#folder, name)];
-      const aliases = [id, ...(images.find((image) => image.id === id)?.names ?? [])];
-      if (aliases.some((alias) => usedImages.has(alias))) await this.markUsed(id);
-      else if ((await stat(note)).mtimeMs < unusedSinceMs) {
-        await runtime.removeImage(id);
+  /** Removes those that no container has used for `maxAgeMs`. `usedImages` has ids or digests. */
+  async collect(runtime: Runtime, usedImages: ReadonlySet<string>, nowMs: number, maxAgeMs: number): Promise<void> {
+    for (const fileName of await namesIn(this.#folder)) {
+      const [id, note] = [decodeURIComponent(fileName), join(this.#folder, fileName)];
+      const pulledNames = (await readFile(note, 'utf8')).split('\n');
+      if ([id, ...pulledNames].some((alias) => usedImages.has(alias))) await utimes(note, nowMs / 1000, nowMs / 1000);
+      else if (nowMs - (await stat(note)).mtimeMs > maxAgeMs) {
+        // Another name means that it has been loaded as well since.
+        const image = await runtime.findImage(id);
+        if (image?.names.every((name) => pulledNames.includes(name))) await runtime.removeImage(id);
         await rm(note);
       }
     }

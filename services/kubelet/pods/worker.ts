@@ -4,6 +4,7 @@ import { isPodFinished } from '#api/pod-state';
 import type { Pod, PodStatus } from '#api/types';
 import { deferred } from '#process/deferred';
 import type { NodeContext } from '../context.ts';
+import { recordAction } from '../metrics.ts';
 import { PodMonitors } from '../probes/pod-monitors.ts';
 import type { Observed, Run } from '../runtime/runtime.ts';
 import type { ObjectWatches } from '../volumes/object-watches.ts';
@@ -232,12 +233,14 @@ export class PodWorker {
   }
 
   async #launch(action: Action, view: PodView): Promise<void> {
+    const { clock } = this.#options.context;
     const setback = await this.#tasks.run(keyOf(action), () =>
       // The observation is stale before the action stops counting as under way.
       this.#executor
         .perform(action, view)
         .finally(() => (this.#isObservationStale ||= action.type !== 'mount-volumes')),
     );
+    recordAction(action, setback === undefined, clock.nowMs() - view.nowMs);
     if (setback) announceSetback(this.#options.context, view.pod, action, setback);
     this.#options.wake();
   }
