@@ -1,6 +1,7 @@
 import type { Clock } from '#process/clock';
 import { UserError } from '#process/errors';
 import { flag, type FlagValues } from '#process/flags';
+import { TokenBucket } from '#process/token-bucket';
 import { DEFAULT_GRPC_PORT } from '#rpc/api-service';
 import { Client } from './client.ts';
 import { Connection } from './connection.ts';
@@ -12,12 +13,18 @@ export const clientFlags = {
     [],
     `HOST:PORT of each apiserver's gRPC port, if not the kubeconfig's host at ${DEFAULT_GRPC_PORT}`,
   ),
+  'kube-api-qps': flag.integer(0, 'The most calls to the apiserver in a second, in the long run. 0 is no limit'),
+  'kube-api-burst': flag.integer(100, 'How many calls may go at once under --kube-api-qps'),
 };
 
+type Flags = FlagValues<typeof clientFlags>;
+
 /** Returns at once: the connection is made on first use, and made again whenever it is lost. */
-export function connect({ kubeconfig, apiservers }: FlagValues<typeof clientFlags>, clock: Clock): Client {
+export function connect(flags: Pick<Flags, 'kubeconfig' | 'apiservers'> & Partial<Flags>, clock: Clock): Client {
+ const { kubeconfig, apiservers, 'kube-api-qps': perSecond, 'kube-api-burst': burst = 1 } = flags;
   const { server, ca, cert, key } = readKubeconfig(kubeconfig);
   if (!ca || !cert || !key) throw new UserError(`${kubeconfig} needs a CA, a client certificate and its key`);
   const addresses = apiservers.length > 0 ? apiservers : [`${new URL(server).hostname}:${DEFAULT_GRPC_PORT}`];
-  return new Client(new Connection({ addresses, identity: { ca, cert, key }, clock }));
+  const rateLimit = perSecond ? new TokenBucket(clock, perSecond, burst) : undefined;
+  return new Client(new Connection({ addresses, identity: { ca, cert, key }, clock, rateLimit }));
 }

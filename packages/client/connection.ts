@@ -1,6 +1,7 @@
 import { promisify } from 'node:util';
 import { unavailable, unknownOutcome } from '#api/errors';
 import { type Clock, sleep } from '#process/clock';
+import type { TokenBucket } from '#process/token-bucket';
 import { APISERVER_NAME } from '#rpc/api-service';
 import { dial, type TlsIdentity } from '#rpc/channel';
 import { type Call, type Reply, Session } from './session.ts';
@@ -9,6 +10,8 @@ export interface ConnectionOptions {
   readonly addresses: readonly string[];
   readonly identity: TlsIdentity;
   readonly clock: Clock;
+  /** Spaces calls out. Leases never wait for it, since a late one looks like a death. */
+  readonly rateLimit?: TokenBucket;
 }
 
 /** With other apiservers to try, one gets this long to accept. It doubles with each round, for a busy machine's sake. */
@@ -35,6 +38,12 @@ export class Connection {
 
   /** Sends a call once. Whether to repeat it is for the caller to judge, since a lost reply may hide a write. */
   call(call: Call, timeoutMs: number): Promise<Reply> {
+    const { clock, rateLimit } = this.#options;
+    const waitMs = rateLimit && call.resource !== 'leases' ? rateLimit.reserve() : 0;
+    return waitMs > 0 ? sleep(clock, waitMs, this.#closing.signal).then(() => this.#send(call, timeoutMs)) : this.#send(call, timeoutMs);
+  }
+
+  #send(call: Call, timeoutMs: number): Promise<Reply> {
     const { clock, addresses } = this.#options;
     return new Promise((resolve, reject) => {
       let sentOn: Session | undefined;

@@ -12,7 +12,7 @@ export interface Apiserver extends ProcessContext {
   readonly storage: Storage;
   /** The resources that are served. Custom ones come and go. */
   readonly catalog: Catalog;
-  /** The apiserver's own writes. They pass admission and validation, but need no permission. */
+  /** The apiserver's own writes. They are validated, but pass neither authorization nor admission. */
   readonly client: Client<Transport>;
   /** Not to be read while the pipeline itself is being made. */
   readonly pipeline: Pipeline;

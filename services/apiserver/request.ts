@@ -17,6 +17,8 @@ export interface User {
 export interface Credentials {
   /** Only one that TLS has verified against --client-ca-file. It is the same object for a whole connection. */
   readonly certificate?: X509Certificate;
+  /** The request came in by --insecure-port. */
+  readonly isInsecure?: boolean;
   readonly headers: IncomingHttpHeaders;
 }
 

@@ -73,7 +73,7 @@ async function startNode(
 ): Promise<void> {
   const readPem = (path: string): Buffer => Buffer.from(readTextFile(path));
   const serving = { ca: readPem(flags['client-ca-file']), cert: readPem(certFile), key: readPem(keyFile) };
-  const client = connect({ kubeconfig, apiservers: flags.apiservers }, context.clock);
+  const client = connect({ ...flags, kubeconfig }, context.clock);
   const node = settingsOf(name, flags);
   await startKubelet({ flags, node, client, serving, machine: await machineOf(node, flags, context) }, context);
 }

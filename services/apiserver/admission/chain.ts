@@ -1,11 +1,15 @@
 import { UserError } from '#process/errors';
 import { flag, type FlagValues } from '#process/flags';
 import type { Apiserver } from '../apiserver.ts';
+import { APISERVER } from '../authentication/users.ts';
 import { noEscalation } from '../authorization/rbac/no-escalation.ts';
 import { firstAnswer } from '../in-order.ts';
-import type { Pipeline } from '../pipeline.ts';
+import type { AdmissionRequest, Pipeline } from '../pipeline.ts';
+import type { MaybePromise } from '../request.ts';
 import { configurationFlags } from './configuration.ts';
-import type { Hook } from './plugin.ts';
+import { validatingAdmissionPolicy } from './dynamic/policies.ts';
+import { mutatingAdmissionWebhook, validatingAdmissionWebhook } from './dynamic/webhooks.ts';
+import type { Hook, Stage } from './plugin.ts';
 import { alwaysAdmit, alwaysDeny } from './plugins/always.ts';
 import { alwaysPullImages } from './plugins/always-pull-images.ts';
 import { certificateApproval, certificateSigning, certificateSubjectRestriction } from './plugins/certificates.ts';
@@ -14,6 +18,7 @@ import { defaultTolerationFlags, defaultTolerationSeconds } from './plugins/defa
 import { denyEscalatingExec } from './plugins/deny-escalating-exec.ts';
 import { eventRateLimit } from './plugins/event-rate-limit.ts';
 import { imagePolicyWebhook } from './plugins/image-policy-webhook.ts';
+import { initialResources, initialResourcesFlags } from './plugins/initial-resources.ts';
 import { limitRanger } from './plugins/limit-ranger.ts';
 import { namespaceLifecycle } from './plugins/namespace-lifecycle.ts';
 import { nodeRestriction } from './plugins/node-restriction.ts';
@@ -26,6 +31,7 @@ import { serviceAccount } from './plugins/service-account.ts';
 import { storageObjectInUseProtection } from './plugins/storage-object-in-use-protection.ts';
 import { taintNodesByCondition } from './plugins/taint-nodes-by-condition.ts';
 import { podSecurity } from './pod-security/plugin.ts';
+import { podSecurityPolicy } from './pod-security-policy/plugin.ts';
 
 export const admissionFlags = {
   'enable-admission-plugins': flag.list([], 'Admission plugins to run besides the default ones'),
@@ -33,15 +39,20 @@ export const admissionFlags = {
   'admission-control': flag.list([], 'The only admission plugins to run, in place of the default ones'),
   ...configurationFlags,
   ...defaultTolerationFlags,
+  ...initialResourcesFlags,
 };
 
 type Flags = FlagValues<typeof admissionFlags>;
 
+/** `mutateAgain` runs the mutating hooks of the plugins before this one. */
+type Plugin = (api: Apiserver, flags: Flags, mutateAgain: Stage) => Hook[];
+
 /** They run in this order, whatever the order in the flags. */
-const PLUGINS: [name: string, byDefault: 'on' | 'off', create: (api: Apiserver, flags: Flags) => Hook[]][] = [
+const PLUGINS: [name: string, byDefault: 'on' | 'off', create: Plugin][] = [
   ['AlwaysAdmit', 'off', alwaysAdmit],
   ['NamespaceLifecycle', 'on', namespaceLifecycle],
   ['SecurityContextDeny', 'off', securityContextDeny],
+  ['InitialResources', 'off', initialResources],
   ['LimitRanger', 'on', limitRanger],
   ['ServiceAccount', 'on', serviceAccount],
   ['NodeRestriction', 'on', nodeRestriction],
@@ -49,6 +60,7 @@ const PLUGINS: [name: string, byDefault: 'on' | 'off', create: (api: Apiserver, 
   ['AlwaysPullImages', 'off', alwaysPullImages],
   ['ImagePolicyWebhook', 'off', imagePolicyWebhook],
   ['PodSecurity', 'on', podSecurity],
+  ['PodSecurityPolicy', 'off', podSecurityPolicy],
   ['Priority', 'on', priority],
   ['DefaultTolerationSeconds', 'on', defaultTolerationSeconds],
   ['EventRateLimit', 'off', eventRateLimit],
@@ -61,6 +73,9 @@ const PLUGINS: [name: string, byDefault: 'on' | 'off', create: (api: Apiserver, 
   ['CertificateSigning', 'on', certificateSigning],
   ['CertificateSubjectRestriction', 'on', certificateSubjectRestriction],
   ['DefaultIngressClass', 'on', defaultIngressClass],
+  ['MutatingAdmissionWebhook', 'on', mutatingAdmissionWebhook],
+  ['ValidatingAdmissionPolicy', 'on', validatingAdmissionPolicy],
+  ['ValidatingAdmissionWebhook', 'on', validatingAdmissionWebhook],
   ['ResourceQuota', 'on', resourceQuota],
   ['AlwaysDeny', 'off', alwaysDeny],
 ];
@@ -82,19 +97,25 @@ function chosenPlugins(flags: Flags): typeof PLUGINS {
   });
 }
 
+function runHooks(hooks: readonly Hook[], admission: AdmissionRequest): MaybePromise<void> {
+  // A failing webhook or a full quota must not keep the apiserver from starting.
+  if (admission.request.user === APISERVER) return undefined;
+  return firstAnswer(hooks, ({ applies, run }) => {
+    if (applies && !applies(admission)) return undefined;
+    const running = run(admission);
+    return running instanceof Promise ? running.then(() => undefined) : undefined;
+  });
+}
+
 /** Is this object acceptable? Every plugin may change it, and then every plugin must agree. */
 export function createAdmission(flags: Flags, api: Apiserver): Pick<Pipeline, 'mutate' | 'validate'> {
-  const hooks = [...noEscalation(api), ...chosenPlugins(flags).flatMap(([, , create]) => create(api, flags))];
-
-  function stage(name: Hook['stage']): Pipeline['mutate'] {
-    const ofStage = hooks.filter((hook) => hook.stage === name);
-    return (admission) =>
-      firstAnswer(ofStage, ({ applies, run }) => {
-        if (applies && !applies(admission)) return undefined;
-        const running = run(admission);
-        return running instanceof Promise ? running.then(() => undefined) : undefined;
-      });
+  const mutators: Hook[] = [];
+  const validators = noEscalation(api);
+  for (const [, , create] of chosenPlugins(flags)) {
+    const earlier = [...mutators];
+    for (const hook of create(api, flags, (admission) => runHooks(earlier, admission))) {
+      (hook.stage === 'mutate' ? mutators : validators).push(hook);
+    }
   }
-
-  return { mutate: stage('mutate'), validate: stage('validate') };
+  return { mutate: (admission) => runHooks(mutators, admission), validate: (admission) => runHooks(validators, admission) };
 }

@@ -14,6 +14,9 @@ export interface Hook {
   readonly run: (admission: AdmissionRequest) => MaybePromise<void>;
 }
 
+/** Runs hooks on a write. */
+export type Stage = Hook['run'];
+
 export interface When {
   readonly operations: readonly Operation[];
   /** `''` is the object itself, and is all that the hook sees unless this is given. */

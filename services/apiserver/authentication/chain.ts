@@ -8,6 +8,7 @@ import { bootstrapToken, bootstrapTokenFlags } from './bootstrap-token.ts';
 import { clientCertificate } from './client-certificate.ts';
 import { credentialFileFlags, passwordFile, tokenFile } from './credential-files.ts';
 import { asksToImpersonate, impersonate } from './impersonation.ts';
+import { insecurePort, insecurePortFlags } from './insecure-port.ts';
 import { oidc, oidcFlags } from './oidc.ts';
 import { serviceAccountToken } from './service-account-token.ts';
 import { TokenIssuer, tokenIssuerFlags } from './token-issuer.ts';
@@ -16,6 +17,7 @@ import { ANONYMOUS, authenticated } from './users.ts';
 
 export const authenticationFlags = {
   'anonymous-auth': flag.boolean(true, 'Serve a request without credentials as system:anonymous'),
+  ...insecurePortFlags,
   ...credentialFileFlags,
   ...tokenIssuerFlags,
   ...bootstrapTokenFlags,
@@ -62,6 +64,7 @@ export function createAuthentication(
 
   const authenticators: Authenticator[] = [
     clientCertificate(api.clock),
+ insecurePort,
     passwordFile(flags),
     bearerToken,
     anonymous,

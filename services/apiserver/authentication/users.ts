@@ -11,6 +11,9 @@ export const SERVICE_ACCOUNTS = 'system:serviceaccounts';
 
 export const ANONYMOUS: User = { name: 'system:anonymous', groups: [UNAUTHENTICATED] };
 
+/** The apiserver's own writes. They are told by this very object, since anybody could be given the name. */
+export const APISERVER: User = { name: 'system:apiserver', groups: [MASTERS, AUTHENTICATED] };
+
 const NODE_PREFIX = 'system:node:';
 const SERVICE_ACCOUNT_NAME = /^system:serviceaccount:([^:]+):([^:]+)$/;
 

@@ -34,7 +34,7 @@ function checkRule(rule: Field<PolicyRulesWithSubjects>): void {
   });
 }
 
-export const flowSchemaTraits: ResourceTraits<FlowSchema> = {
+const flowSchemaTraits: ResourceTraits<FlowSchema> = {
   status: {},
   generation: true,
   applyDefaults({ spec }) {
@@ -88,7 +88,7 @@ const queuingColumn = (
 ): ReturnType<typeof textColumn<PriorityLevelConfiguration>> =>
   textColumn(name, ({ spec }) => spec.limited?.limitResponse?.queuing?.[field] ?? NONE);
 
-export const priorityLevelTraits: ResourceTraits<PriorityLevelConfiguration> = {
+const priorityLevelTraits: ResourceTraits<PriorityLevelConfiguration> = {
   status: {},
   generation: true,
   applyDefaults({ spec }) {

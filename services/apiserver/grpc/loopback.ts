@@ -4,8 +4,6 @@ import type { Apiserver } from '../apiserver.ts';
 import type { ApiRequest, User } from '../request.ts';
 import { refusal, requestOf, serveCall } from './calls.ts';
 
-const APISERVER: User = { name: 'system:apiserver', groups: ['system:masters', 'system:authenticated'] };
-
 /** For the apiserver's own work on a resource that the catalog does not serve. */
 export const ownRequest = (call: ApiCall): ApiRequest => requestOf(toWire(call), APISERVER);
 

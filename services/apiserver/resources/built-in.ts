@@ -2,6 +2,7 @@ import { apiServices } from '../aggregation/api-service.ts';
 import { customResourceDefinitions } from '../custom-resources/definitions/resource.ts';
 import type { ResourceDefinition } from '../registry/definition.ts';
 import { nodeMetrics, podMetrics } from '../streams/metrics.ts';
+import { mutatingWebhookConfigurations, validatingAdmissionPolicies, validatingAdmissionPolicyBindings, validatingWebhookConfigurations } from '../admission/dynamic/kinds.ts';
 import { selfSubjectReviews, tokenReviews } from '../authentication/reviews.ts';
 import {
   localSubjectAccessReviews,
@@ -10,6 +11,7 @@ import {
   subjectAccessReviews,
 } from '../authorization/reviews.ts';
 import { flowSchemas, priorityLevels } from '../flow-control/kinds.ts';
+import { flowSchemasV1alpha1, priorityLevelsV1alpha1 } from '../flow-control/v1alpha1.ts';
 import { controllerRevisions } from './apps/controller-revision.ts';
 import { daemonSets } from './apps/daemon-set.ts';
 import { deployments } from './apps/deployment.ts';
@@ -112,6 +114,7 @@ export const builtInResources: ResourceDefinition[] = [
   storageClasses,
   volumeAttachments,
   volumeAttributesClasses,
+ mutatingWebhookConfigurations, validatingAdmissionPolicies, validatingAdmissionPolicyBindings, validatingWebhookConfigurations,
   priorityClasses,
   leases,
   runtimeClasses,
@@ -122,6 +125,7 @@ export const builtInResources: ResourceDefinition[] = [
   resourceSlices,
   flowSchemas,
   priorityLevels,
+ flowSchemasV1alpha1, priorityLevelsV1alpha1,
   nodeMetrics,
   podMetrics,
   customResourceDefinitions,
