@@ -21,7 +21,7 @@ type Flags = FlagValues<typeof clientFlags>;
 
 /** Returns at once: the connection is made on first use, and made again whenever it is lost. */
 export function connect(flags: Pick<Flags, 'kubeconfig' | 'apiservers'> & Partial<Flags>, clock: Clock): Client {
- const { kubeconfig, apiservers, 'kube-api-qps': perSecond, 'kube-api-burst': burst = 1 } = flags;
+  const { kubeconfig, apiservers, 'kube-api-qps': perSecond, 'kube-api-burst': burst = 1 } = flags;
   const { server, ca, cert, key } = readKubeconfig(kubeconfig);
   if (!ca || !cert || !key) throw new UserError(`${kubeconfig} needs a CA, a client certificate and its key`);
   const addresses = apiservers.length > 0 ? apiservers : [`${new URL(server).hostname}:${DEFAULT_GRPC_PORT}`];

@@ -40,7 +40,9 @@ export class Connection {
   call(call: Call, timeoutMs: number): Promise<Reply> {
     const { clock, rateLimit } = this.#options;
     const waitMs = rateLimit && call.resource !== 'leases' ? rateLimit.reserve() : 0;
-    return waitMs > 0 ? sleep(clock, waitMs, this.#closing.signal).then(() => this.#send(call, timeoutMs)) : this.#send(call, timeoutMs);
+    return waitMs > 0
+      ? sleep(clock, waitMs, this.#closing.signal).then(() => this.#send(call, timeoutMs))
+      : this.#send(call, timeoutMs);
   }
 
   #send(call: Call, timeoutMs: number): Promise<Reply> {

@@ -17,6 +17,7 @@ import { snapshot } from './commands/snapshot.ts';
 import { status } from './commands/status.ts';
 import { supervise } from './commands/supervise.ts';
 import { timeline, why } from './commands/timeline.ts';
+import { token } from './commands/token.ts';
 import { up } from './commands/up.ts';
 import { container } from './compose/command.ts';
 import { shellWord } from './host/shell.ts';
@@ -34,6 +35,7 @@ const commands: CommandDefinition[] = [
   chaos,
   timeline,
   why,
+  token,
   completion,
   snapshot,
   supervise,

@@ -117,5 +117,8 @@ export function createAdmission(flags: Flags, api: Apiserver): Pick<Pipeline, 'm
       (hook.stage === 'mutate' ? mutators : validators).push(hook);
     }
   }
-  return { mutate: (admission) => runHooks(mutators, admission), validate: (admission) => runHooks(validators, admission) };
+  return {
+    mutate: (admission) => runHooks(mutators, admission),
+    validate: (admission) => runHooks(validators, admission),
+  };
 }

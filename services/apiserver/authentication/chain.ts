@@ -64,7 +64,7 @@ export function createAuthentication(
 
   const authenticators: Authenticator[] = [
     clientCertificate(api.clock),
- insecurePort,
+    insecurePort,
     passwordFile(flags),
     bearerToken,
     anonymous,

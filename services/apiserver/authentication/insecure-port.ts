@@ -8,7 +8,10 @@ import type { Authenticator } from './authenticator.ts';
 import { AUTHENTICATED, MASTERS } from './users.ts';
 
 export const insecurePortFlags = {
-  'insecure-port': flag.integer(0, 'A port on 127.0.0.1 where plain HTTP may do anything, with no credentials. 0 is none'),
+  'insecure-port': flag.integer(
+    0,
+    'A port on 127.0.0.1 where plain HTTP may do anything, with no credentials. 0 is none',
+  ),
 };
 
 const UNSECURED: User = { name: 'system:unsecured', groups: [MASTERS, AUTHENTICATED] };
@@ -18,9 +21,16 @@ const LOOPBACK_HOST = /^(?:localhost|127\.0\.0\.1)(?::\d+)?$/;
 export const insecurePort: Authenticator = ({ isInsecure, headers }) =>
   isInsecure && headers.origin === undefined && LOOPBACK_HOST.test(headers.host ?? '') ? UNSECURED : undefined;
 
-export async function serveInsecurePort({ log }: Apiserver, flags: FlagValues<typeof insecurePortFlags>, handle: RestHandler): Promise<void> {
+export async function serveInsecurePort(
+  { log }: Apiserver,
+  flags: FlagValues<typeof insecurePortFlags>,
+  handle: RestHandler,
+): Promise<void> {
   const port = flags['insecure-port'];
   if (port === 0) return;
-  await listen(createHttp1Server(handle, ({ headers }) => ({ isInsecure: true, headers })), { host: '127.0.0.1', port });
+  await listen(
+    createHttp1Server(handle, ({ headers }) => ({ isInsecure: true, headers })),
+    { host: '127.0.0.1', port },
+  );
   log.warn(`every process on this host is an administrator through http://127.0.0.1:${port}`);
 }

@@ -1,5 +1,5 @@
 import { parseFieldSelector, pinnedValue } from '#api/field-selector';
-import { PersistentVolume, Pod } from '#api/kinds';
+import { Ingress, PersistentVolume, Pod } from '#api/kinds';
 import { type PodReferences, podReferences } from '#api/pod-references';
 import type { Apiserver } from '../apiserver.ts';
 import { nodeNameOf } from '../authentication/users.ts';
@@ -9,6 +9,7 @@ import { ALLOWED, type Authorizer, NO_OPINION } from './authorizer.ts';
 import { indexPodsByNode, type PodsOnNode } from './pods-by-node.ts';
 import { allow, READ, ruleAllows } from './rbac/rules.ts';
 
+const KUBE_PROXY = 'system:kube-proxy';
 const NODE_LEASES = 'kube-node-lease';
 
 /** What every kubelet may do. NodeRestriction, which sees the objects, narrows the writes to the node's own. */
@@ -74,8 +75,16 @@ export function node(api: Apiserver): Authorizer {
     return !!namespace && !!name && usedOn(nodeName, 'claims', namespace, name);
   }
 
+  /** kube-proxy serves the built-in Ingress, and may read no Secret but the certificates of that. */
+  function readsIngressCertificate(asked: Attributes): boolean {
+    const { group, namespace, name } = asked;
+    if (!isRead(asked) || group !== '' || resourcePathOf(asked) !== 'secrets' || !namespace || !name) return false;
+    return storage.list(Ingress, namespace).some(({ spec }) => spec.tls?.some(({ secretName }) => secretName === name));
+  }
+
   return {
     decide(user, asked) {
+      if (user.name === KUBE_PROXY && readsIngressCertificate(asked)) return ALLOWED;
       const nodeName = nodeNameOf(user);
       if (!nodeName || !asked.resource) return NO_OPINION;
       if (EVERY_NODE.some((rule) => ruleAllows(rule, asked)) || concernsNode(nodeName, asked)) return ALLOWED;

@@ -20,8 +20,14 @@ function converted(object: KubeObject, kind: Kind, from: string, to: string): Ku
 function withOldName(struct: ObjectSchema, [step, ...rest]: string[]): ObjectSchema {
   const copy = structOf({});
   for (const field of struct.fields.values()) {
-const { name, schema, zero } = field;
-    if (name === step) addField(copy, rest.length > 0 ? name : OLD_SHARES, schema.type === 'object' ? withOldName(schema, rest) : schema, { zero });
+    const { name, schema, zero } = field;
+    if (name === step)
+      addField(
+        copy,
+        rest.length > 0 ? name : OLD_SHARES,
+        schema.type === 'object' ? withOldName(schema, rest) : schema,
+        { zero },
+      );
     else copy.fields.set(name, field);
   }
   return copy;
@@ -31,7 +37,11 @@ function asV1alpha1(v1: ResourceDefinition, schema: ObjectSchema): ResourceDefin
   const kind = { ...v1.kind, version: 'v1alpha1' };
   const toStored = (object: KubeObject): KubeObject => converted(object, v1.kind, OLD_SHARES, SHARES);
   const fromStored = (object: KubeObject): KubeObject => converted(object, kind, SHARES, OLD_SHARES);
-  const conversion: Conversion<KubeObject> = { storedAs: v1.kind, toStored, fromStored: (objects) => objects.map(fromStored) };
+  const conversion: Conversion<KubeObject> = {
+    storedAs: v1.kind,
+    toStored,
+    fromStored: (objects) => objects.map(fromStored),
+  };
   return {
     ...v1,
     kind,
@@ -45,9 +55,15 @@ function asV1alpha1(v1: ResourceDefinition, schema: ObjectSchema): ResourceDefin
       Object.assign(object, fromStored(stored));
     },
     validate: (object, _, context) => v1.validate?.(toStored(object), undefined, context) ?? [],
-    columns: v1.columns?.map((column) => ({ ...column, cell: (object, nowMs) => column.cell(toStored(object), nowMs) })),
+    columns: v1.columns?.map((column) => ({
+      ...column,
+      cell: (object, nowMs) => column.cell(toStored(object), nowMs),
+    })),
   };
 }
 
 export const flowSchemasV1alpha1 = asV1alpha1(flowSchemas, schemaNamed(FlowSchema.kind));
-export const priorityLevelsV1alpha1 = asV1alpha1(priorityLevels, withOldName(schemaNamed(PriorityLevelConfiguration.kind), ['spec', 'limited', SHARES]));
+export const priorityLevelsV1alpha1 = asV1alpha1(
+  priorityLevels,
+  withOldName(schemaNamed(PriorityLevelConfiguration.kind), ['spec', 'limited', SHARES]),
+);

@@ -2,7 +2,12 @@ import { apiServices } from '../aggregation/api-service.ts';
 import { customResourceDefinitions } from '../custom-resources/definitions/resource.ts';
 import type { ResourceDefinition } from '../registry/definition.ts';
 import { nodeMetrics, podMetrics } from '../streams/metrics.ts';
-import { mutatingWebhookConfigurations, validatingAdmissionPolicies, validatingAdmissionPolicyBindings, validatingWebhookConfigurations } from '../admission/dynamic/kinds.ts';
+import {
+  mutatingWebhookConfigurations,
+  validatingAdmissionPolicies,
+  validatingAdmissionPolicyBindings,
+  validatingWebhookConfigurations,
+} from '../admission/dynamic/kinds.ts';
 import { selfSubjectReviews, tokenReviews } from '../authentication/reviews.ts';
 import {
   localSubjectAccessReviews,
@@ -114,7 +119,10 @@ export const builtInResources: ResourceDefinition[] = [
   storageClasses,
   volumeAttachments,
   volumeAttributesClasses,
- mutatingWebhookConfigurations, validatingAdmissionPolicies, validatingAdmissionPolicyBindings, validatingWebhookConfigurations,
+  mutatingWebhookConfigurations,
+  validatingAdmissionPolicies,
+  validatingAdmissionPolicyBindings,
+  validatingWebhookConfigurations,
   priorityClasses,
   leases,
   runtimeClasses,
@@ -125,7 +133,8 @@ export const builtInResources: ResourceDefinition[] = [
   resourceSlices,
   flowSchemas,
   priorityLevels,
- flowSchemasV1alpha1, priorityLevelsV1alpha1,
+  flowSchemasV1alpha1,
+  priorityLevelsV1alpha1,
   nodeMetrics,
   podMetrics,
   customResourceDefinitions,

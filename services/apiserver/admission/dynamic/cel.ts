@@ -13,7 +13,15 @@ import type { AdmissionRequest } from '../../pipeline.ts';
 import type { ReviewRequest } from './review.ts';
 
 const MAX_REMEMBERED_PROGRAMS = 4096;
-const DECLARATIONS = { object: DYN, oldObject: DYN, request: DYN, params: DYN, namespaceObject: DYN, variables: DYN, authorizer: AUTHORIZER };
+const DECLARATIONS = {
+  object: DYN,
+  oldObject: DYN,
+  request: DYN,
+  params: DYN,
+  namespaceObject: DYN,
+  variables: DYN,
+  authorizer: AUTHORIZER,
+};
 
 const programs = new Map<string, Program>();
 
@@ -58,7 +66,12 @@ export class Evaluator {
   readonly #answers = new Map<string, AccessAnswer>();
   readonly #values: Record<string, Value>;
 
-  constructor(api: Apiserver, admission: AdmissionRequest, review: ReviewRequest, { params, variables = [] }: PolicyInputs) {
+  constructor(
+    api: Apiserver,
+    admission: AdmissionRequest,
+    review: ReviewRequest,
+    { params, variables = [] }: PolicyInputs,
+  ) {
     const { object, oldObject, ...request } = review;
     const { group, resource, subresource, namespace } = admission.request;
     const ask = (question: AccessQuestion): AccessAnswer => {
@@ -82,7 +95,10 @@ export class Evaluator {
       const earlier = { ...this.#values };
       this.#values['variables'] = new CelMap(
         () => variables.slice(0, index + 1).map((variable) => variable.name),
-        (key) => (key === name ? compile(expression).evaluate(earlier, this.#budget) : (earlier['variables'] as CelMap).get(key)),
+        (key) =>
+          key === name
+            ? compile(expression).evaluate(earlier, this.#budget)
+            : (earlier['variables'] as CelMap).get(key),
       );
     }
   }
@@ -114,6 +130,9 @@ export class Evaluator {
 
   async #authorize({ serviceAccount, fieldSelector = '', ...question }: AccessQuestion): Promise<AccessAnswer> {
     const user = serviceAccount ? authenticated(serviceAccountUser(serviceAccount)) : this.#admission.request.user;
-    return this.#api.pipeline.authorize(user, attributes({ ...question, options: new URLSearchParams({ fieldSelector }) }));
+    return this.#api.pipeline.authorize(
+      user,
+      attributes({ ...question, options: new URLSearchParams({ fieldSelector }) }),
+    );
   }
 }

@@ -1,7 +1,19 @@
 import type { FieldError } from '#api/field-error';
-import { MutatingWebhookConfiguration, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding, ValidatingWebhookConfiguration } from '#api/kinds';
+import {
+  MutatingWebhookConfiguration,
+  ValidatingAdmissionPolicy,
+  ValidatingAdmissionPolicyBinding,
+  ValidatingWebhookConfiguration,
+} from '#api/kinds';
 import { dnsSubdomainProblems, qualifiedNameProblems } from '#api/names';
-import type { MatchCondition, MatchResources, MutatingWebhook, NamedRuleWithOperations, ParamRef, WebhookClientConfig } from '#api/types';
+import type {
+  MatchCondition,
+  MatchResources,
+  MutatingWebhook,
+  NamedRuleWithOperations,
+  ParamRef,
+  WebhookClientConfig,
+} from '#api/types';
 import { defineResource, type ResourceTraits } from '../../registry/definition.ts';
 import { ageColumn, countColumn, showSelector, textColumn, UNSET } from '../../resources/columns.ts';
 import { checking, faultsOf, type Field } from '../../resources/validation/field.ts';
@@ -15,7 +27,10 @@ const categories = ['api-extensions'];
 type CheckExpression = (expression: Field<string | undefined>, type?: 'bool' | 'string') => void;
 
 /** Runs a check that may come across expressions, and then compiles those. */
-async function faultsWithExpressions<T>(object: T, check: (field: Field<T>, checkExpression: CheckExpression) => void): Promise<FieldError[]> {
+async function faultsWithExpressions<T>(
+  object: T,
+  check: (field: Field<T>, checkExpression: CheckExpression) => void,
+): Promise<FieldError[]> {
   const expressions: Parameters<CheckExpression>[] = [];
   const faults = faultsOf(object, (field) => check(field, (...found) => void expressions.push(found)));
   for (const [expression, type] of expressions) {
@@ -29,11 +44,15 @@ function applyMatchDefaults(match: MatchResources, rules: NamedRuleWithOperation
   match.matchPolicy ??= 'Equivalent';
   match.namespaceSelector ??= {};
   match.objectSelector ??= {};
-  for (const rule of [...rules, ...(match.resourceRules ?? []), ...(match.excludeResourceRules ?? [])]) rule.scope ??= '*';
+  for (const rule of [...rules, ...(match.resourceRules ?? []), ...(match.excludeResourceRules ?? [])])
+    rule.scope ??= '*';
 }
 
 function checkRule(rule: Field<NamedRuleWithOperations>): void {
-  rule.at('operations').required().each((operation) => operation.oneOf('*', 'CONNECT', 'CREATE', 'DELETE', 'UPDATE'));
+  rule
+    .at('operations')
+    .required()
+    .each((operation) => operation.oneOf('*', 'CONNECT', 'CREATE', 'DELETE', 'UPDATE'));
   for (const list of ['apiGroups', 'apiVersions', 'resources'] as const) rule.at(list).required();
   for (const list of ['operations', 'apiGroups', 'apiVersions'] as const) {
     const values: Field<string[] | undefined> = rule.at(list);
@@ -87,7 +106,10 @@ function checkWebhook(webhook: Field<MutatingWebhook>, checkExpression: CheckExp
   webhook
     .at('admissionReviewVersions')
     .required()
-    .must((versions) => versions.some((version) => REVIEW_VERSIONS.includes(version)), `must include at least one of ${REVIEW_VERSIONS.join(', ')}`);
+    .must(
+      (versions) => versions.some((version) => REVIEW_VERSIONS.includes(version)),
+      `must include at least one of ${REVIEW_VERSIONS.join(', ')}`,
+    );
   checkConditions(webhook.at('matchConditions'), checkExpression);
 }
 
@@ -109,7 +131,10 @@ const webhookTraits = (extraDefaults: Partial<MutatingWebhook>): ResourceTraits<
       const names = new Set<string>();
       field.at('webhooks').each((webhook) => {
         const name = webhook.at('name').required().is(dnsSubdomainProblems);
-        name.must((text) => text.split('.').length >= 3, 'should be a domain with at least three segments separated by dots');
+        name.must(
+          (text) => text.split('.').length >= 3,
+          'should be a domain with at least three segments separated by dots',
+        );
         name.unique(names);
         checkWebhook(webhook, checkExpression);
       });
@@ -117,16 +142,23 @@ const webhookTraits = (extraDefaults: Partial<MutatingWebhook>): ResourceTraits<
   columns: [countColumn('Webhooks', ({ webhooks }) => webhooks?.length), ageColumn],
 });
 
-export const mutatingWebhookConfigurations = defineResource(MutatingWebhookConfiguration, webhookTraits({ reinvocationPolicy: 'Never' }));
+export const mutatingWebhookConfigurations = defineResource(
+  MutatingWebhookConfiguration,
+  webhookTraits({ reinvocationPolicy: 'Never' }),
+);
 export const validatingWebhookConfigurations = defineResource(ValidatingWebhookConfiguration, webhookTraits({}));
 
 function checkPolicy(policy: Field<ValidatingAdmissionPolicy>, checkExpression: CheckExpression): void {
   const spec = policy.at('spec');
   spec.at('failurePolicy').oneOf('Fail', 'Ignore');
   spec.at('paramKind').ifSet((paramKind) => [paramKind.at('apiVersion').required(), paramKind.at('kind').required()]);
-  spec.at('matchConstraints').required().ifSet((match) => [checkMatch(match), match.at('resourceRules').required()]);
+  spec
+    .at('matchConstraints')
+    .required()
+    .ifSet((match) => [checkMatch(match), match.at('resourceRules').required()]);
   checkConditions(spec.at('matchConditions'), checkExpression);
-  if (!spec.value.auditAnnotations) spec.at('validations').required('validations or auditAnnotations must contain at least one item');
+  if (!spec.value.auditAnnotations)
+    spec.at('validations').required('validations or auditAnnotations must contain at least one item');
   spec.at('validations').each((validation) => {
     checkExpression(validation.at('expression').required(), 'bool');
     checkExpression(validation.at('messageExpression'), 'string');
@@ -134,7 +166,10 @@ function checkPolicy(policy: Field<ValidatingAdmissionPolicy>, checkExpression: 
     validation.at('reason').oneOf(...CODES_BY_REASON.keys());
   });
   spec.at('variables').each((variable) => {
-    variable.at('name').required().must((name) => /^[A-Za-z_]\w*$/.test(name), 'name is not a valid CEL identifier');
+    variable
+      .at('name')
+      .required()
+      .must((name) => /^[A-Za-z_]\w*$/.test(name), 'name is not a valid CEL identifier');
     checkExpression(variable.at('expression').required());
   });
 }
@@ -150,7 +185,9 @@ export const validatingAdmissionPolicies = defineResource(ValidatingAdmissionPol
   validate: (policy) => faultsWithExpressions(policy, checkPolicy),
   columns: [
     countColumn('Validations', ({ spec }) => spec.validations?.length),
-    textColumn('ParamKind', ({ spec: { paramKind } }) => (paramKind ? `${paramKind.apiVersion}/${paramKind.kind}` : UNSET)),
+    textColumn('ParamKind', ({ spec: { paramKind } }) =>
+      paramKind ? `${paramKind.apiVersion}/${paramKind.kind}` : UNSET,
+    ),
     ageColumn,
   ],
 });
@@ -179,7 +216,11 @@ export const validatingAdmissionPolicyBindings = defineResource(ValidatingAdmiss
   columns: [
     textColumn('PolicyName', ({ spec }) => spec.policyName ?? ''),
     textColumn('ParamRef', ({ spec: { paramRef } }) =>
-      paramRef?.name ? `${paramRef.namespace ?? '*'}/${paramRef.name}` : paramRef ? showSelector(paramRef.selector) : UNSET,
+      paramRef?.name
+        ? `${paramRef.namespace ?? '*'}/${paramRef.name}`
+        : paramRef
+          ? showSelector(paramRef.selector)
+          : UNSET,
     ),
     ageColumn,
   ],

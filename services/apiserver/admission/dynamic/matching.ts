@@ -26,7 +26,11 @@ function namesResource(pattern: string, { resource, subresource }: ApiRequest): 
   return names([wanted], resource) && names([wantedPart], subresource);
 }
 
-export function ruleMatches(rule: NamedRuleWithOperations, { request, operation, name }: AdmissionRequest, as: GroupVersion): boolean {
+export function ruleMatches(
+  rule: NamedRuleWithOperations,
+  { request, operation, name }: AdmissionRequest,
+  as: GroupVersion,
+): boolean {
   const scope = request.namespace === '' || isAboutNamespace(request) ? 'Cluster' : 'Namespaced';
   return (
     names(rule.operations, operation) &&
@@ -44,7 +48,11 @@ function equivalents({ catalog }: Apiserver, request: ApiRequest): Resource[] {
   return catalog.list().filter((other) => other.collectionName === collectionName);
 }
 
-function matchesSelectors({ storage }: Apiserver, match: MatchResources, { request, object, before }: AdmissionRequest): boolean {
+function matchesSelectors(
+  { storage }: Apiserver,
+  match: MatchResources,
+  { request, object, before }: AdmissionRequest,
+): boolean {
   const { namespaceSelector = {}, objectSelector = {} } = match;
   if (![object, before].some((each) => each && selects(objectSelector, each.metadata?.labels))) return false;
   if (request.namespace === '' && !isAboutNamespace(request)) return true;
@@ -53,13 +61,19 @@ function matchesSelectors({ storage }: Apiserver, match: MatchResources, { reque
 }
 
 /** The resource as which the write matches: its own, or under the policy `Equivalent` another version of it. */
-export function matchedResource(api: Apiserver, match: MatchResources, admission: AdmissionRequest): Resource | undefined {
+export function matchedResource(
+  api: Apiserver,
+  match: MatchResources,
+  admission: AdmissionRequest,
+): Resource | undefined {
   const { resourceRules = [], excludeResourceRules = [], matchPolicy } = match;
   const { request } = admission;
   function firstIn(rules: NamedRuleWithOperations[]): Resource | undefined {
     const isIn = (as: GroupVersion): boolean => rules.some((rule) => ruleMatches(rule, admission, as));
     if (isIn(request)) return api.catalog.find(request);
-    const mayBeIn = matchPolicy !== 'Exact' && rules.some((rule) => rule.resources?.some((pattern) => namesResource(pattern, request)));
+    const mayBeIn =
+      matchPolicy !== 'Exact' &&
+      rules.some((rule) => rule.resources?.some((pattern) => namesResource(pattern, request)));
     return mayBeIn ? equivalents(api, request).find(({ kind }) => isIn(kind)) : undefined;
   }
   const matched = firstIn(resourceRules);

@@ -30,27 +30,47 @@ interface Failure {
 }
 
 /** The policy is evaluated once for each. A policy without parameters has a single `null`. */
-function parametersFor({ catalog, storage }: Apiserver, { spec: { paramKind } }: Policy, { spec: { paramRef } }: Binding, own: string): (KubeObject | null)[] {
+function parametersFor(
+  { catalog, storage }: Apiserver,
+  { spec: { paramKind } }: Policy,
+  { spec: { paramRef } }: Binding,
+  own: string,
+): (KubeObject | null)[] {
   if (!paramKind || !paramRef) return [null];
-  const kind = catalog.list().find((each) => each.kind.kind === paramKind.kind && apiVersionOf(each.kind) === paramKind.apiVersion)?.kind;
-  if (!kind) throw new Error(`failed to configure policy: failed to find resource referenced by paramKind: ${paramKind.kind}`);
+  const kind = catalog
+    .list()
+    .find((each) => each.kind.kind === paramKind.kind && apiVersionOf(each.kind) === paramKind.apiVersion)?.kind;
+  if (!kind)
+    throw new Error(`failed to configure policy: failed to find resource referenced by paramKind: ${paramKind.kind}`);
   const namespace = kind.namespaced ? paramRef.namespace || own : undefined;
-  if (namespace === '') throw new Error('cannot use namespaced paramRef in policy binding that matches cluster-scoped resources');
+  if (namespace === '')
+    throw new Error('cannot use namespaced paramRef in policy binding that matches cluster-scoped resources');
   const found = paramRef.name
     ? [storage.get(kind, { namespace, name: paramRef.name }) ?? []].flat()
     : storage.list(kind, namespace).filter(({ metadata }) => selects(paramRef.selector, metadata.labels));
   if (found.length > 0 || paramRef.parameterNotFoundAction === 'Allow') return found;
-  throw new Error('failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction');
+  throw new Error(
+    'failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction',
+  );
 }
 
-async function check(evaluator: Evaluator, { expression, message, messageExpression, reason }: Validation): Promise<Failure[]> {
+async function check(
+  evaluator: Evaluator,
+  { expression, message, messageExpression, reason }: Validation,
+): Promise<Failure[]> {
   if ((await evaluator.evaluate(expression)) === true) return [];
   const composed = messageExpression && (await evaluator.evaluate(messageExpression).catch(() => ''));
   const isUsable = typeof composed === 'string' && composed.trim() !== '' && !composed.includes('\n');
   return [{ message: (isUsable ? composed : message || `failed expression: ${expression}`).trim(), reason }];
 }
 
-async function failuresOf(api: Apiserver, policy: Policy, binding: Binding, admission: AdmissionRequest, review: ReviewRequest): Promise<Failure[]> {
+async function failuresOf(
+  api: Apiserver,
+  policy: Policy,
+  binding: Binding,
+  admission: AdmissionRequest,
+  review: ReviewRequest,
+): Promise<Failure[]> {
   const { Evaluator } = await import('./cel.ts');
   const { failurePolicy, matchConditions, validations = [], variables } = policy.spec;
   const broken = (error: unknown): Failure[] => (failurePolicy === 'Ignore' ? [] : [{ message: messageOf(error) }]);
@@ -67,14 +87,23 @@ async function failuresOf(api: Apiserver, policy: Policy, binding: Binding, admi
   return failures;
 }
 
-function act({ timeline }: Apiserver, { metadata, spec }: Binding, { message, reason = 'Invalid' }: Failure, admission: AdmissionRequest): void {
+function act(
+  { timeline }: Apiserver,
+  { metadata, spec }: Binding,
+  { message, reason = 'Invalid' }: Failure,
+  admission: AdmissionRequest,
+): void {
   const { policyName, validationActions = [] } = spec;
   const source = `ValidatingAdmissionPolicy '${policyName}' with binding '${metadata.name}'`;
   const subject = admission.object ?? admission.before;
   if (validationActions.includes('Warn')) admission.request.warnings.add(`Validation failed for ${source}: ${message}`);
   // Without the message, which an expression may have made from a Secret's content.
   if (validationActions.includes('Audit')) {
-    timeline.record({ what: 'audit', object: subject?.metadata && describeObject(subject), message: `Validation failed for ${source}` });
+    timeline.record({
+      what: 'audit',
+      object: subject?.metadata && describeObject(subject),
+      message: `Validation failed for ${source}`,
+    });
   }
   if (!validationActions.includes('Deny')) return;
   const why = `${source} denied request: ${message}`;
@@ -91,9 +120,11 @@ export function validatingAdmissionPolicy(api: Apiserver): Hook[] {
     for (const binding of bindings.list()) {
       const policy = policies.get(binding.spec.policyName ?? '');
       const shownAs = policy && matchedResource(api, policy.spec.matchConstraints ?? {}, admission);
-      if (!shownAs || !matchedResource(api, { resourceRules: ANY_RESOURCE, ...binding.spec.matchResources }, admission)) continue;
+      if (!shownAs || !matchedResource(api, { resourceRules: ANY_RESOURCE, ...binding.spec.matchResources }, admission))
+        continue;
       const review = await reviewRequestOf(api, admission, shownAs);
-      for (const failure of await failuresOf(api, policy, binding, admission, review)) act(api, binding, failure, admission);
+      for (const failure of await failuresOf(api, policy, binding, admission, review))
+        act(api, binding, failure, admission);
     }
   }
 

@@ -35,7 +35,8 @@ async function exchange(api: Apiserver, webhook: Webhook, request: ReviewRequest
   const reply = await callWebhook(api, webhook.clientConfig, review, (webhook.timeoutSeconds ?? 10) * 1000);
   const response = (reply as { response?: ReviewResponse } | null)?.response;
   if (!response) throw new Error('webhook response was absent');
-  if (version === 'v1' && response.uid !== request.uid) throw new Error(`expected response.uid="${request.uid}", got "${response.uid ?? ''}"`);
+  if (version === 'v1' && response.uid !== request.uid)
+    throw new Error(`expected response.uid="${request.uid}", got "${response.uid ?? ''}"`);
   return response;
 }
 
@@ -68,7 +69,8 @@ async function consult(
     api.log.warn(failure);
     return undefined;
   }
-  if (Array.isArray(response.warnings)) for (const warning of response.warnings) admission.request.warnings.add(String(warning));
+  if (Array.isArray(response.warnings))
+    for (const warning of response.warnings) admission.request.warnings.add(String(warning));
   if (response.allowed !== true) throw denial(webhook, response.status);
   return { patch: response.patch, shown: request.object, shownAs };
 }
@@ -102,7 +104,11 @@ function webhookHook(
     const inOrder = configurations.list().sort((one, other) => (one.metadata.name < other.metadata.name ? -1 : 1));
     webhooks = inOrder.flatMap((configuration) => configuration.webhooks ?? []);
   });
-  return { stage, applies: (admission) => webhooks.length > 0 && !isOffLimits(admission), run: (admission) => run(webhooks, admission) };
+  return {
+    stage,
+    applies: (admission) => webhooks.length > 0 && !isOffLimits(admission),
+    run: (admission) => run(webhooks, admission),
+  };
 }
 
 /** Calls the webhooks one after the other. `reinvokeBuiltIn` lets the other plugins see what they added, such as a sidecar. */
@@ -115,11 +121,13 @@ export function mutatingAdmissionWebhook(api: Apiserver, _: unknown, reinvokeBui
       for (const webhook of webhooks) {
         const outcome = await mutateWith(api, webhook, admission);
         changed ||= outcome === true;
-        if (outcome !== undefined && webhook.reinvocationPolicy === 'IfNeeded') left.set(webhook, cloneJson(admission.object));
+        if (outcome !== undefined && webhook.reinvocationPolicy === 'IfNeeded')
+          left.set(webhook, cloneJson(admission.object));
       }
       if (!changed) return;
       await reinvokeBuiltIn(admission);
-      for (const [webhook, object] of left) if (!sameJson(object, admission.object)) await mutateWith(api, webhook, admission);
+      for (const [webhook, object] of left)
+        if (!sameJson(object, admission.object)) await mutateWith(api, webhook, admission);
     }),
   ];
 }

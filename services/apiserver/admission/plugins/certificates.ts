@@ -4,9 +4,9 @@ import type { Apiserver } from '../../apiserver.ts';
 import { MASTERS } from '../../authentication/users.ts';
 import { attributes } from '../../authorization/attributes.ts';
 import type { AdmissionRequest } from '../../pipeline.ts';
+import { parseSigningRequest } from '../../resources/certificates/certificate-signing-request.ts';
 import { CREATE, type Hook, refuse, validating } from '../plugin.ts';
 
-const ORGANIZATION = '2.5.4.10';
 const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client';
 
 /** The permission is for one signer, or for all of a domain, as `example.com/*`. */
@@ -35,23 +35,12 @@ export const certificateSigning = (api: Apiserver): Hook[] => [
   ),
 ];
 
-async function requestedGroups(base64Pem: string): Promise<string[]> {
-  const [{ CertificationRequest }, { AsnConvert }] = await Promise.all([
-    import('@peculiar/asn1-csr'),
-    import('@peculiar/asn1-schema'),
-  ]);
-  const [, encoded = ''] = /-----BEGIN .*?-----([^-]*)/.exec(Buffer.from(base64Pem, 'base64').toString()) ?? [];
-  const { subject } = AsnConvert.parse(Buffer.from(encoded, 'base64'), CertificationRequest).certificationRequestInfo;
-  return [...subject].flatMap((names) =>
-    [...names].filter(({ type }) => type === ORGANIZATION).map(({ value }) => value.toString()),
-  );
-}
-
 /** A certificate cannot be revoked, and no policy can restrain one for system:masters. */
 export const certificateSubjectRestriction = (): Hook[] => [
   validating(CertificateSigningRequest, CREATE, async ({ spec }, admission) => {
     if (spec.signerName !== CLIENT_SIGNER) return;
-    if ((await requestedGroups(spec.request)).includes(MASTERS)) {
+    const { subjectName } = await parseSigningRequest(Buffer.from(spec.request, 'base64').toString());
+    if (subjectName.getField('O').includes(MASTERS)) {
       throw refuse(admission, `use of ${CLIENT_SIGNER} signer with ${MASTERS} group is not allowed`);
     }
   }),

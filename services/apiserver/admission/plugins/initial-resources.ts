@@ -52,18 +52,22 @@ export function initialResources(api: Apiserver, flags: FlagValues<typeof initia
     mutating(Pod, CREATE, ({ metadata, spec }, { request }) => {
       const set: string[] = [];
       for (const container of spec.containers) {
-        const [exact = [], anyTag = []] = keysOf(request.namespace, container.image ?? '').map((key) => history.get(key));
+        const [exact = [], anyTag = []] = keysOf(request.namespace, container.image ?? '').map((key) =>
+          history.get(key),
+        );
         for (const resource of ['cpu', 'memory'] as const) {
           const { requests, limits } = container.resources ?? {};
           const samples = (exact.length >= ENOUGH_SAMPLES ? exact : anyTag).map((usage) => usage[resource]);
           const measured = percentileOf(samples, flags['ir-percentile']);
           if (measured === undefined || requests?.[resource] || limits?.[resource]) continue;
-const estimate = resource === 'cpu' ? canonicalQuantity(`${toMillis(measured)}m`) ?? measured : measured;
+          const estimate = resource === 'cpu' ? (canonicalQuantity(`${toMillis(measured)}m`) ?? measured) : measured;
           container.resources = { ...container.resources, requests: { ...requests, [resource]: estimate } };
           set.push(`${resource} request for container ${container.name}`);
         }
       }
-      if (set.length > 0) (metadata.annotations ??= {})['kubernetes.io/initial-resources'] = `Initial Resources plugin set: ${set.join('; ')}`;
+      if (set.length > 0)
+        (metadata.annotations ??= {})['kubernetes.io/initial-resources'] =
+          `Initial Resources plugin set: ${set.join('; ')}`;
     }),
   ];
 }

@@ -60,12 +60,21 @@ export const PodSecurityPolicy: Kind<PodSecurityPolicy> = {
 function struct(fields: Record<string, string | Schema>): ObjectSchema {
   const schema = structOf({});
   for (const [name, type] of Object.entries(fields)) {
-    addField(schema, name, typeof type === 'string' ? (structOf({ [name]: { type } }).fields.get(name)?.schema as Schema) : type);
+    addField(
+      schema,
+      name,
+      typeof type === 'string' ? (structOf({ [name]: { type } }).fields.get(name)?.schema as Schema) : type,
+    );
   }
   return schema;
 }
 
-const listOf = (fields: Record<string, string>): Schema => ({ type: 'list', items: struct(fields), ownership: 'atomic', keys: [] });
+const listOf = (fields: Record<string, string>): Schema => ({
+  type: 'list',
+  items: struct(fields),
+  ownership: 'atomic',
+  keys: [],
+});
 
 function policySchema(): Schema {
   const ranges = listOf({ min: 'int64', max: 'int64' });
@@ -99,7 +108,8 @@ function policySchema(): Schema {
   return struct({ kind: 'string', apiVersion: 'string', metadata: 'ObjectMeta', spec: struct(spec) });
 }
 
-const checkRange = (range: Field<Range>): void => range.must(({ min = 0, max = 0 }) => min >= 0 && min <= max, 'must have 0 <= min <= max');
+const checkRange = (range: Field<Range>): void =>
+  range.must(({ min = 0, max = 0 }) => min >= 0 && min <= max, 'must have 0 <= min <= max');
 
 function checkIds(strategy: Field<IdStrategy | undefined>, ownRule: string): void {
   strategy.at('rule').required().oneOf('MustRunAs', ownRule, 'RunAsAny');

@@ -16,12 +16,16 @@ export function podSecurityPolicy(api: Apiserver): Hook[] {
   api.catalog.add(podSecurityPolicies());
   const policies = api.storage.mirror(PodSecurityPolicy);
 
-  async function usable({ spec }: Pod, { request: { user, namespace } }: AdmissionRequest): Promise<PodSecurityPolicy[]> {
+  async function usable(
+    { spec }: Pod,
+    { request: { user, namespace } }: AdmissionRequest,
+  ): Promise<PodSecurityPolicy[]> {
     const account = authenticated(serviceAccountUser({ namespace, name: spec.serviceAccountName ?? '' }));
     const inOrder = policies.list().sort((one, other) => (one.metadata.name < other.metadata.name ? -1 : 1));
     const permitted = inOrder.map(async (policy) => {
       const asked = attributes({ ...PodSecurityPolicy, verb: 'use', namespace, name: policy.metadata.name });
-      const isAllowed = (await api.pipeline.authorize(account, asked)).allowed || (await api.pipeline.authorize(user, asked)).allowed;
+      const isAllowed =
+        (await api.pipeline.authorize(account, asked)).allowed || (await api.pipeline.authorize(user, asked)).allowed;
       return isAllowed ? [policy] : [];
     });
     return (await Promise.all(permitted)).flat();

@@ -14,10 +14,9 @@ export const PROCESS_ROLES: DefaultRole[] = [
     boundTo: [user('system:kube-scheduler')],
     rules: [
       allow('create', '', 'pods/binding bindings'),
-      allow('update patch', '', 'pods/status persistentvolumeclaims persistentvolumes'),
+      allow('update patch', '', 'pods/status persistentvolumeclaims'),
       allow('delete', '', 'pods'),
-      allow(READ, '', 'pods nodes namespaces services replicationcontrollers persistentvolumeclaims persistentvolumes'),
-      allow(READ, 'apps', 'replicasets statefulsets'),
+      allow(READ, '', 'pods nodes namespaces services persistentvolumeclaims persistentvolumes'),
       allow(READ, 'policy', 'poddisruptionbudgets'),
       allow(READ, 'storage.k8s.io', 'storageclasses'),
       ...recordEvents,
@@ -61,10 +60,9 @@ export const PROCESS_ROLES: DefaultRole[] = [
     name: 'system:node-proxier',
     boundTo: [user('system:kube-proxy')],
     rules: [
-      allow(READ, '', 'services endpoints nodes pods namespaces'),
+      allow(READ, '', 'services nodes pods namespaces'),
       allow(READ, 'discovery.k8s.io', 'endpointslices'),
       allow(READ, 'networking.k8s.io', 'ingresses ingressclasses networkpolicies'),
-      ...recordEvents,
     ],
   },
 ];

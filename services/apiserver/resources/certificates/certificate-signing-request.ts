@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import type { Pkcs10CertificateRequest } from '@peculiar/x509';
 import { formatAge } from '#api/age';
 import { findCondition } from '#api/conditions';
 import { CertificateSigningRequest } from '#api/kinds';
@@ -29,11 +30,16 @@ const signerProblems: NameRule = (name) => {
     : ["must be a fully qualified domain and path of the form 'example.com/signer-name'"];
 };
 
+export async function parseSigningRequest(pem: string): Promise<Pkcs10CertificateRequest> {
+  // The library does not load without this.
+  await import('reflect-metadata');
+  return new (await import('@peculiar/x509')).Pkcs10CertificateRequest(pem);
+}
+
 /** The signature shows that whoever asks holds the key. */
 async function isSignedRequest(pem: string): Promise<boolean> {
-  const { Pkcs10CertificateRequest } = await import('@peculiar/x509');
   try {
-    return pem.includes('-----BEGIN CERTIFICATE REQUEST-----') && (await new Pkcs10CertificateRequest(pem).verify());
+    return pem.includes('-----BEGIN CERTIFICATE REQUEST-----') && (await (await parseSigningRequest(pem)).verify());
   } catch {
     return false;
   }
