@@ -5,6 +5,7 @@ import { type ProcessContext, runProcess } from '#process/run';
 import { serveRpc, type TlsIdentity } from '#rpc/channel';
 import { announceApis } from './aggregation/announcements.ts';
 import type { Apiserver } from './apiserver.ts';
+import { serveInsecurePort } from './authentication/insecure-port.ts';
 import { serveCustomResources } from './custom-resources/serve.ts';
 import { lookAfterDefinitions } from './custom-resources/upkeep.ts';
 import { expireEvents } from './duties/event-expiry.ts';
@@ -75,10 +76,9 @@ runProcess({
     announceApis(api);
 
     const host = flags['bind-address'];
-    await listen(createRestServer(identity, createRestHandler(api, createRoutes(api))), {
-      host,
-      port: flags['secure-port'],
-    });
+    const handleRest = createRestHandler(api, createRoutes(api));
+    await listen(createRestServer(identity, handleRest), { host, port: flags['secure-port'] });
+    await serveInsecurePort(api, flags, handleRest);
     await serveRpc(createGrpcServer(api), { host, port: flags['grpc-port'] }, identity);
   },
 });

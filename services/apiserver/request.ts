@@ -15,8 +15,8 @@ export interface User {
 
 /** What a caller presented at either door. */
 export interface Credentials {
-  /** Only one that TLS has verified against --client-ca-file. It is the same object for a whole connection. */
-  readonly certificate?: X509Certificate;
+  /** `untrusted` unless TLS has verified it against --client-ca-file. It is the same object for a whole connection. */
+  readonly certificate?: X509Certificate | 'untrusted';
   /** The request came in by --insecure-port. */
   readonly isInsecure?: boolean;
   readonly headers: IncomingHttpHeaders;

@@ -25,7 +25,7 @@ function holderOf(certificate: X509Certificate): Holder {
 export function clientCertificate(clock: Clock): Authenticator {
   const holders = new WeakMap<X509Certificate, Holder>();
   return ({ certificate }) => {
-    if (!certificate) return undefined;
+    if (!certificate || certificate === 'untrusted') return undefined;
     let holder = holders.get(certificate);
     if (!holder) holders.set(certificate, (holder = holderOf(certificate)));
     // A connection can outlive the certificate that opened it.

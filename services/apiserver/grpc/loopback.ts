@@ -1,8 +1,8 @@
 import { type ApiCall, Client, toWire, type Transport } from '#client/client';
 import { pinnace } from '#rpc/generated/api';
 import type { Apiserver } from '../apiserver.ts';
-import { APISERVER } from "../authentication/users.ts";
-import type { ApiRequest } from "../request.ts";
+import { APISERVER } from '../authentication/users.ts';
+import type { ApiRequest } from '../request.ts';
 import { refusal, requestOf, serveCall } from './calls.ts';
 
 /** For the apiserver's own work on a resource that the catalog does not serve. */

@@ -1,4 +1,3 @@
-import type { X509Certificate } from 'node:crypto';
 import {
   createServer as createHttpServer,
   type IncomingMessage,
@@ -42,12 +41,14 @@ export function createHttp1Server(
   return server;
 }
 
-const verifiedCertificate = (socket: TLSSocket): X509Certificate | undefined =>
-  socket.authorized ? socket.getPeerX509Certificate() : undefined;
+function verifiedCertificate(socket: TLSSocket): Credentials['certificate'] {
+  const shown = socket.getPeerX509Certificate();
+  return shown && (socket.authorized ? shown : 'untrusted');
+}
 
 /** TLS in front of HTTP/1.1 and HTTP/2. A client certificate is asked for, and it is for authentication to require one. */
 export function createRestServer(identity: TlsIdentity, handle: RestHandler): Server {
-  const certificates = new WeakMap<object, X509Certificate | undefined>();
+  const certificates = new WeakMap<object, Credentials['certificate']>();
   const http1 = createHttp1Server(handle, ({ socket, headers }) => ({
     certificate: certificates.get(socket),
     headers,

@@ -6,16 +6,10 @@ import {
   ValidatingWebhookConfiguration,
 } from '#api/kinds';
 import { dnsSubdomainProblems, qualifiedNameProblems } from '#api/names';
-import type {
-  MatchCondition,
-  MatchResources,
-  MutatingWebhook,
-  NamedRuleWithOperations,
-  ParamRef,
-  WebhookClientConfig,
-} from '#api/types';
+import type { MatchCondition, MatchResources, MutatingWebhook, NamedRuleWithOperations, ParamRef } from '#api/types';
 import { defineResource, type ResourceTraits } from '../../registry/definition.ts';
 import { ageColumn, countColumn, showSelector, textColumn, UNSET } from '../../resources/columns.ts';
+import { checkClientConfig } from '../../resources/validation/client-config.ts';
 import { checking, faultsOf, type Field } from '../../resources/validation/field.ts';
 import { checkLabelSelector } from '../../resources/validation/selectors.ts';
 import { CODES_BY_REASON } from './policies.ts';
@@ -74,23 +68,6 @@ function checkConditions(conditions: Field<MatchCondition[] | undefined>, checkE
   conditions.maxItems(MAX_MATCH_CONDITIONS).each((condition) => {
     condition.at('name').required().is(qualifiedNameProblems).unique(names);
     checkExpression(condition.at('expression').required(), 'bool');
-  });
-}
-
-function isPlainHttpsUrl(text: string): boolean {
-  if (!URL.canParse(text)) return false;
-  const { protocol, username, search, hash } = new URL(text);
-  return protocol === 'https:' && username + search + hash === '';
-}
-
-function checkClientConfig(config: Field<WebhookClientConfig>): void {
-  if (!config.value.url === !config.value.service) return config.missing('exactly one of url or service is required');
-  config.at('url').must(isPlainHttpsUrl, "'https' is the only allowed URL scheme, with no user, query or fragment");
-  config.at('service').ifSet((service) => {
-    service.at('name').required();
-    service.at('namespace').required();
-    service.at('port').between(1, 65_535);
-    service.at('path').must((path) => path === '' || path.startsWith('/'), "must start with a '/'");
   });
 }
 
