@@ -344,7 +344,7 @@ describe.concurrent('over REST', () => {
     await admin.create(Secret, { metadata, stringData: { password: 'hunter22' } });
     await outcome((await callers.as('rest', 'snoop')).get(Secret, metadata));
     const timeline = await until('the refusal in the timeline', async () => {
-      const text = await cluster.pinnace('timeline', '-o', 'json');
+      const text = await cluster.pinnace('timeline', '--what', 'audit', '-o', 'json');
       return text.includes('snoop: get secrets default/audited: Forbidden') && text;
     });
     expect(timeline).toContain('pinnace-admin: create secrets');

@@ -87,7 +87,8 @@ async function addWebhooks(
     };
     return { name: `hook-${index}.example.com`, clientConfig, ...usual, ...only(namespace), ...settings };
   });
-  await everywhere(admin.create(kinds[`${type}WebhookConfiguration`], { metadata: { name: namespace }, webhooks }));
+  const kind = type === 'Mutating' ? kinds.MutatingWebhookConfiguration : kinds.ValidatingWebhookConfiguration;
+  await everywhere(admin.create(kind, { metadata: { name: namespace }, webhooks }));
 }
 
 async function addPolicy(name: string, spec: ValidatingAdmissionPolicySpec, binding: object = {}) {
