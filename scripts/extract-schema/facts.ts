@@ -85,7 +85,7 @@ function fieldFacts(
     zero: zeroRule(field, placement, required === true),
     default: isScalar && preset ? preset : undefined,
     enum: field.enum ?? field.items?.enum,
-    atomic: field['x-kubernetes-map-type'] === 'atomic' || undefined,
+    atomic: field['x-kubernetes-map-type'] === undefined ? undefined : field['x-kubernetes-map-type'] === 'atomic',
     listType: field['x-kubernetes-list-type'],
     listKeys: field['x-kubernetes-list-map-keys'],
     patchStrategy: field['x-kubernetes-patch-strategy'],

@@ -1,25 +1,37 @@
 import { isObject } from '#api/json-value';
 import type { Status } from '#api/types';
 import type { Reply } from '../../support/cluster.ts';
-import type { Pair, Send } from './pair.ts';
+import { isDeliberate } from './deliberate.ts';
+import type { Pair } from './pair.ts';
+import type { Step } from './step.ts';
 
 /** What each server draws at random or reads from its clock. The samples' own times are long past. */
 const CHANCE: [RegExp, string][] = [
   [/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, 'UID'],
   [/"resourceVersion":"\d+"/g, '"resourceVersion":"VERSION"'],
   [/20(?!00|20)\d\d-\d\d-\d\dT[\d:.]+Z/g, 'TIME'],
+  [/X509SHA256=\w+/g, 'FINGERPRINT'],
   [/kube-api-access-\w{5}/g, 'kube-api-access'],
-  [/10\.96\.[1-9]\d*\.\d+/g, 'CLUSTER-IP'],
+  [/10\.96\.(?!0\.5[34]\b)\d+\.\d+/g, 'CLUSTER-IP'],
   [/(odePort"):(?!3001\d)3[0-2]\d{3}\b/g, '$1:"PORT"'],
   [/\d:(?!3001\d)3[0-2]\d{3}\//g, ':PORT/'],
   [/"\d+s"|"\d+m(?:\d+s)?"(?=.*"object":null)/g, '"AGE"'],
 ];
 
 function simplify(key: string, value: unknown): unknown {
+  // Go writes a time that is not set as null, and counts it as owned. Pinnace leaves it out.
+  if (value === null || /^f:\w+(?:Time|Timestamp|At)$/.test(key)) return undefined;
+  if (Array.isArray(value) && value.length === 0) return undefined;
+  // The items of Pinnace's lists are the stored bytes, which name their type.
+  if (key === 'items' && Array.isArray(value))
+    return value.map((item) => ({ ...item, kind: undefined, apiVersion: undefined }));
   // Managers are ordered by the second in which they wrote.
   if (key === 'managedFields' && Array.isArray(value)) {
     return Object.fromEntries(
-      value.map((entry) => [`${entry.manager} ${entry.operation} ${entry.subresource ?? ''}`, entry]),
+      value.map((entry) => [
+        `${entry.manager} ${entry.operation} ${entry.subresource ?? ''}`,
+        { ...entry, time: undefined },
+      ]),
     );
   }
   if (key === 'columnDefinitions' && Array.isArray(value))
@@ -48,10 +60,21 @@ export function differencesBetween(ours: unknown, theirs: unknown, path = ''): s
   return Object.keys({ ...one, ...other }).flatMap((key) => differencesBetween(one[key], other[key], `${path}.${key}`));
 }
 
-/** Does the same to both servers, and lists how the answers differ. */
-export async function compare(pair: Pair, ask: (send: Send) => Promise<Reply<unknown>>): Promise<string[]> {
-  const replies = await Promise.all([ask(pair.pinnace), ask(pair.upstream)]);
-  const [ours, theirs] = replies.map((reply) => `${reply.status} ${(reply.body as Status | undefined)?.message ?? ''}`);
-  if (replies[0].status !== replies[1].status) return [`ours ${ours}, upstream ${theirs}`];
-  return differencesBetween(essenceOf(replies[0]), essenceOf(replies[1]));
+const summaryOf = ({ status, body }: Reply<unknown>): string =>
+  `${status} ${(body as Status | undefined)?.message ?? ''}`;
+
+async function differencesIn(pair: Pair, { ask }: Step): Promise<string[]> {
+  // Some input makes upstream's handler panic.
+  const [ours, theirs] = await Promise.all([ask(pair.pinnace), ask(pair.upstream).catch(() => undefined)]);
+  if (ours.status === theirs?.status) return differencesBetween(essenceOf(ours), essenceOf(theirs));
+  return [`ours ${summaryOf(ours)}, upstream ${theirs ? summaryOf(theirs) : 'hung up'}`];
+}
+
+/** Takes the steps on both servers, and lists the differences that are not deliberate. */
+export async function compare(pair: Pair, steps: Step[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const step of steps) {
+    for (const difference of await differencesIn(pair, step)) lines.push(`${step.title}: ${difference}`);
+  }
+  return lines.filter((line) => !isDeliberate(line));
 }

@@ -34,7 +34,9 @@ export function editsOf(value: unknown, path: Path = []): Edit[] {
   return parts.flatMap(([step, part]) => {
     const place = [...path, step];
     if (place.length === 1 && (step === 'apiVersion' || step === 'kind')) return [];
-    const here = [undefined, ...replacementsOf(part)].map((replacement) => {
+    // Taking out a list's only item would repeat the removal of the list.
+    const removal = Array.isArray(value) && value.length === 1 ? [] : [undefined];
+    const here = [...removal, ...replacementsOf(part)].map((replacement) => {
       const shown =
         replacement === undefined
           ? 'removed'

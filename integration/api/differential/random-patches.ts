@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { PATCH_TYPES, step, type Step } from './stories.ts';
+import { PATCH_TYPES, step, type Step } from './step.ts';
 
 const name = fc.constantFrom('a', 'b', 'c');
 const word = fc.constantFrom('one', 'two');

@@ -1,28 +1,5 @@
 // Requests whose answers depend on those before them: subresources, changes of type, and deletions.
-import type { Send } from './pair.ts';
-
-export interface Step {
-  readonly title: string;
-  readonly ask: (send: Send) => ReturnType<Send>;
-}
-
-export const PATCH_TYPES = {
-  merge: 'application/merge-patch+json',
-  strategic: 'application/strategic-merge-patch+json',
-  json: 'application/json-patch+json',
-  apply: 'application/apply-patch+yaml',
-};
-
-export function step(method: string, path: string, body?: object, type = 'application/json'): Step {
-  const headers = { 'user-agent': 'test', 'content-type': type };
-  return { title: `${method} ${path} ${JSON.stringify(body) ?? ''}`, ask: (send) => send(method, path, body, headers) };
-}
-
-export const table = (path: string): Step => ({
-  title: `table of ${path}`,
-  ask: (send) =>
-    send('GET', `${path}?includeObject=None`, undefined, { accept: 'application/json;as=Table;v=v1;g=meta.k8s.io' }),
-});
+import { PATCH_TYPES, step, type Step, table } from './step.ts';
 
 const get = (path: string): Step => step('GET', path);
 const patch = (path: string, body: object): Step => step('PATCH', path, body, PATCH_TYPES.strategic);
@@ -44,6 +21,7 @@ const resize = (resources: object): Step =>
   patch(`${PODS}/changing/resize`, { spec: { containers: [{ name: 'web', resources }] } });
 const debug = (container: object): Step =>
   patch(`${PODS}/changing/ephemeralcontainers`, { spec: { ephemeralContainers: [container] } });
+const review = (path: string, spec: object): Step => step('POST', `/apis/${path}`, { spec });
 const retype = (spec: object): Step => patch(`${SERVICES}/changing`, { spec });
 const judge = (subresource: string, ...types: string[]): Step =>
   patch(`${REQUESTS}/alice/${subresource}`, {
@@ -144,6 +122,19 @@ export const stories: Record<string, Step[]> = {
     get(`${CORE}/events/scheduled`),
     get('/apis/events.k8s.io/v1/namespaces/default/events/started'),
     get('/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers/old'),
+  ],
+  'reviews are answered and not stored': [
+    ...['subjectaccessreviews', 'selfsubjectaccessreviews', 'namespaces/default/localsubjectaccessreviews'].flatMap(
+      (resource) => [
+        review(`authorization.k8s.io/v1/${resource}`, {}),
+        review(`authorization.k8s.io/v1/${resource}`, {
+          ...(!resource.startsWith('self') && { user: 'nobody' }),
+          resourceAttributes: { namespace: 'default', verb: 'get', resource: 'pods' },
+        }),
+      ],
+    ),
+    review('authorization.k8s.io/v1/selfsubjectrulesreviews', {}),
+    review('authentication.k8s.io/v1/tokenreviews', {}),
   ],
   'field selectors pick the same objects': [
     `${PODS}?fieldSelector=spec.nodeName=node-1,spec.hostNetwork=true`,

@@ -153,5 +153,7 @@ function compileType(expression: string, facts: Partial<FieldFacts> = {}): Schem
   if (expression === 'RawExtension') return { type: 'JSON' };
   if (expression === 'CustomResourceSubresourceStatus') return structOf({});
   const either = EITHERS[expression];
-  return either ? { type: 'either', variants: structOf(either) } : schemaNamed(expression);
+  if (either) return { type: 'either', variants: structOf(either) };
+  // A volume's claimRef is shared by its user and the binder, though a reference is otherwise atomic.
+  return facts.atomic === false ? { ...schemaNamed(expression), atomic: false } : schemaNamed(expression);
 }

@@ -1,10 +1,23 @@
 import { FlowSchema, PriorityLevelConfiguration } from '#api/kinds';
-import { dnsSubdomainProblems } from '#api/names';
+import { dnsLabelProblems, dnsSubdomainProblems } from '#api/names';
 import type { FlowcontrolSubject, LimitedPriorityLevelConfiguration, PolicyRulesWithSubjects } from '#api/types';
 import { defineResource, type ResourceTraits } from '../registry/definition.ts';
 import { ageColumn, NONE, textColumn } from '../resources/columns.ts';
 import { checking, type Field } from '../resources/validation/field.ts';
 import { DEFAULT_QUEUING } from './priority-level.ts';
+
+const RESOURCE_VERBS = [
+  '*',
+  'create',
+  'delete',
+  'deletecollection',
+  'get',
+  'list',
+  'patch',
+  'proxy',
+  'update',
+  'watch',
+];
 
 /** A hand is dealt from this many bits of a flow's hash. */
 const MAX_HAND_BITS = 60;
@@ -26,6 +39,8 @@ function checkRule(rule: Field<PolicyRulesWithSubjects>): void {
   }
   rule.at('resourceRules').each((resources) => {
     for (const list of ['verbs', 'apiGroups', 'resources'] as const) resources.at(list).required();
+    for (const verb of resources.value.verbs) resources.child('verbs', verb).oneOf(...RESOURCE_VERBS);
+    resources.at('namespaces').each((namespace) => namespace.value === '*' || namespace.is(dnsLabelProblems));
     if (!resources.value.clusterScope)
       resources.at('namespaces').required('a rule that is not cluster scoped needs a namespace');
   });

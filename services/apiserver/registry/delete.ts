@@ -127,7 +127,7 @@ export async function deleteObject(
       await api.pipeline.mutate(admission);
       await api.pipeline.validate(admission);
     }
-    await hooks?.alongside?.(before, context);
+    await hooks?.alongside?.(object, context);
     markDeleted(resource, object, options, context);
     const gone = isFreeToGo(resource, object);
     // A kind without a grace period never shows a deletion that is over at once.

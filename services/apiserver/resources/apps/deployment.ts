@@ -53,9 +53,14 @@ export const deployments = defineResource(Deployment, {
   immutable: ['spec.selector'],
   warnings: templateWarnings,
   status: {
-    validate: checking((deployment) =>
-      checkCounts(deployment.at('status'), 'updatedReplicas', 'readyReplicas', 'availableReplicas'),
-    ),
+    validate: checking((deployment, before) => {
+      checkCounts(deployment.at('status'), 'updatedReplicas', 'readyReplicas', 'availableReplicas');
+      deployment
+        .at('status')
+        .at('collisionCount')
+        .or(0)
+        .atLeast(before.status.collisionCount ?? 0);
+    }),
   },
   columns: [
     textColumn('Ready', ({ spec, status }) => `${status.readyReplicas ?? 0}/${spec.replicas}`),

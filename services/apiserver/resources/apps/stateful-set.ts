@@ -6,6 +6,7 @@ import { defineResource } from '../../registry/definition.ts';
 import { ageColumn, containerColumns, textColumn } from '../columns.ts';
 import { checkClaimSpec } from '../pod-spec/claim-spec.ts';
 import { applyClaimSpecDefaults, applyPodSpecDefaults } from '../pod-spec/defaults.ts';
+import { wholeByteWarnings } from '../pod-spec/warnings.ts';
 import { checking, type Field } from '../validation/field.ts';
 import { checkCounts, checkWorkload, REPLICA_SCALE, templateWarnings } from './workload.ts';
 
@@ -61,7 +62,9 @@ const fixedPart = (spec: StatefulSetSpec): object =>
   Object.fromEntries(Object.entries(spec).filter(([key]) => !MUTABLE_FIELDS.includes(key)));
 
 function checkSpec(spec: Field<StatefulSetSpec>, before: StatefulSetSpec | undefined): void {
-  checkWorkload(spec.holding({ ...spec.value, template: withClaimVolumes(spec.value) }), 'StatefulSet');
+  // A negative limit on its history means none.
+  const asWorkload = { ...spec.value, template: withClaimVolumes(spec.value), revisionHistoryLimit: undefined };
+  checkWorkload(spec.holding(asWorkload), 'StatefulSet');
   checkUpdateStrategy(spec);
   spec
     .at('podManagementPolicy')
@@ -88,7 +91,12 @@ export const statefulSets = defineResource(StatefulSet, {
   scale: REPLICA_SCALE,
   applyDefaults,
   validate: checking((set, before) => checkSpec(set.at('spec'), before?.spec)),
-  warnings: templateWarnings,
+  warnings: (set) => [
+    ...templateWarnings(set),
+    ...(set.spec.volumeClaimTemplates ?? []).flatMap(({ spec }, index) =>
+      wholeByteWarnings(spec.resources, `spec.volumeClaimTemplates[${index}].spec`),
+    ),
+  ],
   status: {
     validate: checking((set) =>
       checkCounts(set.at('status'), 'readyReplicas', 'currentReplicas', 'updatedReplicas', 'availableReplicas'),

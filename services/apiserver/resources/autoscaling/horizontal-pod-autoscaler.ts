@@ -1,5 +1,5 @@
 import { HorizontalPodAutoscaler } from '#api/kinds';
-import { pathSegmentProblems } from '#api/names';
+import { dnsLabelProblems, pathSegmentProblems } from '#api/names';
 import type {
   CrossVersionObjectReference,
   HPAScalingRules,
@@ -10,7 +10,7 @@ import type {
 import { type Column, defineResource, type ResourceTraits } from '../../registry/definition.ts';
 import { ageColumn, NONE, textColumn } from '../columns.ts';
 import { checking, type Field } from '../validation/field.ts';
-import { checkPositiveAmount } from '../validation/resource-lists.ts';
+import { checkPositiveAmount, containerResourceProblems } from '../validation/resource-lists.ts';
 
 const MEMBERS = new Map(
   Object.entries({
@@ -98,7 +98,10 @@ function checkMetric(metric: Field<MetricSpec>): void {
       if (target.value.averageValue)
         target.at('value').absent('may not set both a target value for metric and a per-pod target');
     });
-  metric.at('containerResource').ifSet((source) => source.at('container').required('must specify a container'));
+  metric.at('containerResource').ifSet((source) => {
+    source.at('container').required('must specify a container').is(dnsLabelProblems);
+    if (source.value.name) source.at('name').is(containerResourceProblems);
+  });
   for (const member of ['resource', 'containerResource'] as const) {
     metric.at(member).ifSet((source) => {
       source.at('name').required('must specify a resource name');

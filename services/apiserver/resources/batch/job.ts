@@ -41,7 +41,7 @@ function generateSelector(job: Job): void {
   const { metadata, spec } = job;
   if (spec.manualSelector) return;
   const template = (spec.template.metadata ??= {});
-  const inheritsLabels = template.labels !== undefined && sameJson(metadata.labels, template.labels);
+  const inheritsLabels = metadata.labels === undefined || sameJson(metadata.labels, template.labels);
   template.labels = { ...identityLabels(job), ...template.labels };
   if (inheritsLabels) metadata.labels = { ...template.labels };
   spec.selector = { ...spec.selector, matchLabels: { [UID_LABEL]: metadata.uid, ...spec.selector?.matchLabels } };
@@ -52,7 +52,10 @@ function checkGeneratedSelector(job: Field<Job>): void {
   const labels = spec.at('template').at('metadata').at('labels');
   const identity = identityLabels(job.value);
   for (const [key, value] of Object.entries(identity)) {
-    labels.child(`[${key}]`, labels.value?.[key]).unchanged(value, `must be '${value}'`);
+    labels
+      .child(`[${key}]`, labels.value?.[key])
+      .required()
+      .must((label) => label === value, `must be '${value}'`);
   }
   spec.at('selector').must((selector) => selects(selector, identity), '`selector` not auto-generated');
 }
@@ -79,8 +82,8 @@ function checkJob(job: Field<Job>, before: Job | undefined): void {
   checkJobSpec(spec);
   checkLabelSelector(spec.at('selector').required());
   checkSelectsTemplate(spec.at('template'), selector);
+  if (!manualSelector && job.value.metadata.name) checkGeneratedSelector(job);
   if (before) return checkUpdate(spec, before);
-  if (!manualSelector) checkGeneratedSelector(job);
   if (completionMode !== 'Indexed' || completions <= 0) return;
   job
     .at('metadata')
@@ -94,9 +97,9 @@ function checkJob(job: Field<Job>, before: Job | undefined): void {
 function checkStatus(job: Field<Job>, before: Job): void {
   const status = job.at('status');
   const holds = (type: string): boolean => conditionHolds(status.value.conditions, type);
+  const { completionMode, completions = 0, parallelism } = job.value.spec;
   checkCounts(status);
   for (const key of ['completedIndexes', 'failedIndexes'] as const) {
-    const { completionMode, completions = 0 } = job.value.spec;
     if (status.value[key] === before.status[key]) continue;
     status
       .at(key)
@@ -111,6 +114,17 @@ function checkStatus(job: Field<Job>, before: Job): void {
     if (conditionHolds(before.status.conditions, type) && !holds(type))
       conditions.invalid(`cannot disable the terminal ${type}=True condition`);
   }
+  status
+    .at('failed')
+    .or(0)
+    .atLeast(before.status.failed ?? 0);
+  // An Indexed Job that is scaled down forgets the indexes that it no longer has.
+  const mayShrink = completionMode === 'Indexed' && completions === parallelism;
+  if (!mayShrink)
+    status
+      .at('succeeded')
+      .or(0)
+      .atLeast(before.status.succeeded ?? 0);
   if (before.status.completionTime) status.at('completionTime').unchanged(before.status.completionTime);
 }
 

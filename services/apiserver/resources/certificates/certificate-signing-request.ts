@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import type { Pkcs10CertificateRequest } from '@peculiar/x509';
 import { formatAge } from '#api/age';
 import { findCondition } from '#api/conditions';
+import { sameJson } from '#api/equal';
 import { CertificateSigningRequest } from '#api/kinds';
 import { dnsSubdomainProblems, type NameRule, pathSegmentProblems } from '#api/names';
 import { toTime } from '#api/time';
@@ -84,10 +85,9 @@ function checkStatus(request: Field<Request>, { status: old }: Request): void {
       .at('status')
       .required()
       .oneOf('True', ...(FINAL_CONDITIONS.includes(type) ? [] : ['False', 'Unknown']));
-    if (VERDICTS.includes(type) && VERDICTS.every((verdict) => types.has(verdict))) {
-      condition.at('type').invalid('Approved and Denied conditions are mutually exclusive');
-    }
   });
+  if (VERDICTS.every((verdict) => types.has(verdict)))
+    conditions.invalid('Approved and Denied conditions are mutually exclusive');
   for (const type of FINAL_CONDITIONS) {
     if (findCondition(old.conditions, type) && !types.has(type))
       conditions.forbidden(`updates may not remove a condition of type "${type}"`);
@@ -103,8 +103,9 @@ function stampConditions(
   before: CertificateSigningRequestCondition[] | undefined,
   { nowMs }: WriteContext,
 ): void {
+  const byType = new Map(before?.map((condition) => [condition.type, condition]));
   for (const condition of status.conditions ?? []) {
-    const old = findCondition(before, condition.type);
+    const old = byType.get(condition.type);
     condition.lastUpdateTime ??= toTime(nowMs);
     condition.lastTransitionTime ??=
       (old?.status === condition.status ? old.lastTransitionTime : undefined) ?? toTime(nowMs);
@@ -135,14 +136,17 @@ export const certificateSigningRequests = defineResource(CertificateSigningReque
     return faultsOf({ spec }, (request) => checkSpec(request.at('spec'), isSigned));
   },
   status: {
-    // A signer writes here, and must not be able to approve what it signs.
-    prepare(request, { status: { conditions: old } }, context) {
-      const isVerdict = ({ type }: CertificateSigningRequestCondition): boolean => VERDICTS.includes(type);
-      const others = request.status.conditions?.filter((condition) => !isVerdict(condition)) ?? [];
-      request.status.conditions = [...structuredClone(old?.filter(isVerdict) ?? []), ...others];
-      stampConditions(request, old, context);
-    },
-    validate: checking(checkStatus),
+    prepare: (request, before, context) => stampConditions(request, before.status.conditions, context),
+    validate: checking((request, before) => {
+      checkStatus(request, before);
+      // A signer writes here, and must not be able to approve what it signs.
+      const conditions = request.at('status').at('conditions');
+      for (const type of VERDICTS) {
+        const [verdict, old] = [findCondition(conditions.value, type), findCondition(before.status.conditions, type)];
+        if (verdict && !sameJson(verdict, old))
+          conditions.forbidden(`updates may not add or modify a condition of type "${type}"`);
+      }
+    }),
   },
   subresources: {
     approval: {

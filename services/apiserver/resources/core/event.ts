@@ -4,7 +4,7 @@ import { type Column, defineResource } from '../../registry/definition.ts';
 import { ageOf, textColumn, wideColumn } from '../columns.ts';
 import { checking, type Field } from '../validation/field.ts';
 
-export function checkEvent(event: Field<Event>): void {
+export function checkEvent(event: Field<Event>, reporterField = 'reportingComponent'): void {
   const { metadata, involvedObject, eventTime } = event.value;
   const subject = event.at('involvedObject').at('namespace').or('');
   const mismatch = 'does not match event.namespace';
@@ -15,7 +15,10 @@ export function checkEvent(event: Field<Event>): void {
   // An event with a time of its own is in the newer style, which is held to more.
   if (!involvedObject.namespace && !['default', 'kube-system'].includes(metadata.namespace ?? ''))
     subject.invalid(mismatch);
-  event.at('reportingComponent').or('').is(qualifiedNameProblems).required();
+  event
+    .child(reporterField, event.value.reportingComponent ?? '')
+    .is(qualifiedNameProblems)
+    .required();
   for (const key of ['reportingInstance', 'action', 'reason'] as const) {
     event
       .at(key)
@@ -58,7 +61,7 @@ export const events = defineResource(Event, {
   // An Event is named after its object, whose name may be no DNS name.
   nameProblems: pathSegmentProblems,
   createOnUpdate: true,
-  validate: checking(checkEvent),
+  validate: checking((event) => checkEvent(event)),
   selectableFields: {
     ...subjectSelectors('involvedObject'),
     reason: 'reason',

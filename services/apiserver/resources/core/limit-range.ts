@@ -76,6 +76,9 @@ export const limitRanges = defineResource(LimitRange, {
   shortNames: ['limits'],
   createOnUpdate: true,
   applyDefaults: ({ spec }) => spec.limits.forEach(applyItemDefaults),
+  prepareCreate({ metadata }) {
+    metadata.name ||= metadata.uid;
+  },
   validate: checking((range) => {
     const types = new Set<string>();
     range

@@ -36,7 +36,8 @@ export const namespaces = defineResource(Namespace, {
     // A generated name is known only now.
     labelWithName(namespace);
     namespace.status = { phase: 'Active' };
-    namespace.spec.finalizers = [...new Set([...(namespace.spec.finalizers ?? []), CONTENTS_FINALIZER])];
+    const finalizers = (namespace.spec.finalizers ??= []);
+    if (!finalizers.includes(CONTENTS_FINALIZER)) finalizers.push(CONTENTS_FINALIZER);
   },
   prepareUpdate(namespace, before) {
     namespace.spec = before.spec;
@@ -61,6 +62,7 @@ export const namespaces = defineResource(Namespace, {
   },
   prepareDelete(namespace) {
     namespace.status.phase = 'Terminating';
+    delete namespace.metadata.deletionGracePeriodSeconds;
   },
   isHeld: ({ spec }) => (spec.finalizers?.length ?? 0) > 0,
   selectableFields: { 'status.phase': 'status.phase' },

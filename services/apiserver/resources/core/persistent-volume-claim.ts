@@ -7,6 +7,7 @@ import { defineResource } from '../../registry/definition.ts';
 import { ageColumn, textColumn, UNSET, wideColumn } from '../columns.ts';
 import { checkClaimSpec } from '../pod-spec/claim-spec.ts';
 import { applyClaimSpecDefaults } from '../pod-spec/defaults.ts';
+import { wholeByteWarnings } from '../pod-spec/warnings.ts';
 import { checking, type Field } from '../validation/field.ts';
 import { checkAmount, roundUpToMillis } from '../validation/resource-lists.ts';
 import { showAccessModes } from './persistent-volume.ts';
@@ -33,7 +34,7 @@ function checkUpdate(spec: Field<PersistentVolumeClaimSpec>, { spec: old, status
     storageClassName: old.storageClassName ?? storageClassName,
     ...(status.phase === 'Bound' && {
       volumeAttributesClassName,
-      resources: { ...old.resources, requests: { ...old.resources?.requests, storage: size } },
+      resources: { ...old.resources, requests: resources?.requests && { ...old.resources?.requests, storage: size } },
     }),
   };
   if (!sameJson(spec.value, allowed)) {
@@ -66,6 +67,7 @@ export const persistentVolumeClaims = defineResource(PersistentVolumeClaim, {
     checkUpdate(claim.at('spec'), before);
     claim.child('volumeMode', claim.value.spec.volumeMode).unchanged(before.spec.volumeMode);
   }),
+  warnings: ({ spec }) => wholeByteWarnings(spec.resources, 'spec'),
   status: { validate: checking((claim) => claim.at('status').at('capacity').eachEntry(checkAmount)) },
   columns: [
     textColumn('Status', (claim) => (isDeleting(claim) ? 'Terminating' : (claim.status.phase ?? ''))),

@@ -1,7 +1,7 @@
 import { sameJson } from '#api/equal';
 import { PersistentVolume } from '#api/kinds';
 import { isDeleting } from '#api/meta';
-import { dnsSubdomainProblems } from '#api/names';
+import { dnsLabelProblems, dnsSubdomainProblems } from '#api/names';
 import { toTime } from '#api/time';
 import type { PersistentVolumeSpec } from '#api/types';
 import { defineResource } from '../../registry/definition.ts';
@@ -26,6 +26,12 @@ const SETTINGS = new Set([
   'nodeAffinity',
   'volumeAttributesClassName',
 ]);
+const CSI_SECRETS = [
+  'controllerPublishSecretRef',
+  'controllerExpandSecretRef',
+  'nodePublishSecretRef',
+  'nodeExpandSecretRef',
+] as const;
 const MODE_ABBREVIATIONS = {
   ReadWriteOnce: 'RWO',
   ReadOnlyMany: 'ROX',
@@ -46,6 +52,15 @@ function checkSource(spec: Field<PersistentVolumeSpec>): void {
   if (member === 'csi') {
     checkDriverName(spec.at(member).at('driver').or(''));
     spec.at(member).at('volumeHandle').required();
+    for (const key of CSI_SECRETS) {
+      spec
+        .at(member)
+        .at(key)
+        .ifSet((secret) => {
+          secret.at('name').required().is(dnsSubdomainProblems);
+          secret.at('namespace').required().is(dnsLabelProblems);
+        });
+    }
   } else if (member === 'local') {
     spec.at(member).at('path').required().is(noBackstepProblems);
     spec.at('nodeAffinity').required('Local volume requires node affinity');
@@ -81,6 +96,9 @@ function checkUpdate(volume: Field<PersistentVolume>, { spec: old }: PersistentV
   const { spec } = volume.value;
   if ([...sourcesOf(spec), ...sourcesOf(old)].some((source) => !sameJson(spec[source], old[source]))) {
     volume.child('spec.persistentvolumesource').forbidden('spec.persistentvolumesource is immutable after creation');
+  }
+  if (old.volumeAttributesClassName && spec.volumeAttributesClassName === undefined) {
+    volume.at('spec').at('volumeAttributesClassName').forbidden('may not be removed');
   }
   volume.child('volumeMode', spec.volumeMode).unchanged(old.volumeMode);
   if (old.nodeAffinity) volume.child('nodeAffinity', spec.nodeAffinity).unchanged(old.nodeAffinity);

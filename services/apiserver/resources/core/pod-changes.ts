@@ -5,6 +5,7 @@ import { lookUp } from '#api/meta';
 import { isSidecar } from '#api/pod-resources';
 import type { Container, PodSpec, Toleration } from '#api/types';
 import type { PartSubresource } from '../../registry/definition.ts';
+import { tolerationIdentity } from '../pod-spec/placement.ts';
 import { qosClassOf } from '../pod-spec/resources.ts';
 import { checkPodSpec, MIRROR_ANNOTATION } from '../pod-spec/spec.ts';
 import { checking, type Field } from '../validation/field.ts';
@@ -38,8 +39,9 @@ export function checkPodUpdate(pod: Field<Pod>, before: Pod): void {
   if (!keepsTolerations(spec.value.tolerations, old.tolerations)) {
     spec.at('tolerations').forbidden('existing toleration can not be modified except its tolerationSeconds');
   }
+  const gates = new Set(old.schedulingGates?.map(({ name }) => name));
   spec.at('schedulingGates').each((gate) => {
-    if (old.schedulingGates?.some(({ name }) => name === gate.value.name)) return;
+    if (gates.has(gate.value.name)) return;
     gate.at('name').forbidden(`only deletion is allowed, but found new scheduling gate '${gate.value.name}'`);
   });
   const isGated = old.schedulingGates !== undefined;
@@ -48,10 +50,8 @@ export function checkPodUpdate(pod: Field<Pod>, before: Pod): void {
 }
 
 function keepsTolerations(tolerations: Toleration[] = [], before: Toleration[] = []): boolean {
-  const identity = ({ key, operator, value, effect }: Toleration): string =>
-    JSON.stringify([key, operator, value, effect]);
-  const kept = new Set(tolerations.map(identity));
-  return before.every((toleration) => kept.has(identity(toleration)));
+  const kept = new Set(tolerations.map(tolerationIdentity));
+  return before.every((toleration) => kept.has(tolerationIdentity(toleration)));
 }
 
 /** Whoever holds a scheduling gate may narrow the choice of nodes, but not widen it. */
@@ -96,8 +96,9 @@ export const ephemeralContainers: PartSubresource<Pod> = {
     checkPodSpec(pod.at('spec'));
     if (mirrorOf(before) !== undefined) return pod.forbidden('static pods do not support ephemeral containers');
     const containers = pod.at('spec').at('ephemeralContainers');
+    const byName = new Map(containers.value?.map((container) => [container.name, container]));
     for (const old of before.spec.ephemeralContainers ?? []) {
-      if (containers.value?.some((container) => sameJson(container, old))) continue;
+      if (sameJson(byName.get(old.name), old)) continue;
       containers.forbidden(`existing ephemeral containers "${old.name}" may not be removed or changed`);
     }
   }),

@@ -9,16 +9,16 @@ import { ageColumn, ageOf, NONE, textColumn, wideColumn } from '../columns.ts';
 const describeExit = ({ reason, signal, exitCode }: ContainerStateTerminated): string =>
   reason ?? (signal ? `Signal:${signal}` : `ExitCode:${exitCode}`);
 
-const sidecarStatuses = ({ spec, status }: Pod): ContainerStatus[] =>
-  status.initContainerStatuses?.filter(({ name }) =>
-    spec.initContainers?.some((container) => container.name === name && isSidecar(container)),
-  ) ?? [];
+function sidecarStatuses({ spec, status }: Pod): ContainerStatus[] {
+  const names = new Set(spec.initContainers?.filter(isSidecar).map(({ name }) => name));
+  return status.initContainerStatuses?.filter(({ name }) => names.has(name)) ?? [];
+}
 
 /** The index of the init container that the pod is waiting for, or -1. */
 function blockingIndex(pod: Pod): number {
-  const sidecars = sidecarStatuses(pod);
+  const sidecars = new Set(sidecarStatuses(pod));
   const isPassed = (container: ContainerStatus): boolean | undefined =>
-    container.state?.terminated?.exitCode === 0 || (sidecars.includes(container) && container.started);
+    container.state?.terminated?.exitCode === 0 || (sidecars.has(container) && container.started);
   return pod.status.initContainerStatuses?.findIndex((container) => !isPassed(container)) ?? -1;
 }
 
@@ -77,8 +77,9 @@ function showRestarts(pod: Pod, nowMs: number): string {
 }
 
 function showReadinessGates({ spec: { readinessGates }, status }: Pod): string {
-  const open = readinessGates?.filter(({ conditionType }) => conditionHolds(status.conditions, conditionType));
-  return open ? `${open.length}/${readinessGates?.length}` : NONE;
+  if (!readinessGates) return NONE;
+  const held = new Set(status.conditions?.filter((condition) => condition.status === 'True').map(({ type }) => type));
+  return `${readinessGates.filter(({ conditionType }) => held.has(conditionType)).length}/${readinessGates.length}`;
 }
 
 export const podColumns: Column<Pod>[] = [

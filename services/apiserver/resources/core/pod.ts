@@ -1,6 +1,6 @@
 import { withCondition } from '#api/conditions';
 import { Pod } from '#api/kinds';
-import { dnsSubdomainProblems } from '#api/names';
+import { dnsSubdomainProblems, qualifiedNameProblems } from '#api/names';
 import { isPodFinished } from '#api/pod-state';
 import type { DeleteOptions, PodCondition } from '#api/types';
 import { defineResource, type WriteContext } from '../../registry/definition.ts';
@@ -15,7 +15,7 @@ import { checkPodAnnotations, checkPodSpec } from '../pod-spec/spec.ts';
 import { podSpecWarnings } from '../pod-spec/warnings.ts';
 import { eviction } from '../policy/eviction.ts';
 import { checking, type Field } from '../validation/field.ts';
-import { ipProblems } from '../validation/formats.ts';
+import { checkDualStack, ipFamily, ipProblems } from '../validation/formats.ts';
 import { binding } from './binding.ts';
 import { checkPodUpdate, ephemeralContainers, resize } from './pod-changes.ts';
 import { podColumns } from './pod-columns.ts';
@@ -38,6 +38,7 @@ export const pods = defineResource(Pod, {
   status: {
     prepare(pod, before) {
       pod.status.qosClass ??= before.status.qosClass;
+      pod.status.observedGeneration ??= before.status.observedGeneration;
       // A kubelet may write the status, and must not be able to have the pod collected as garbage.
       pod.metadata.ownerReferences = before.metadata.ownerReferences;
     },
@@ -104,6 +105,11 @@ function checkImages(pod: Field<Pod>): void {
 function checkNewPod(pod: Field<Pod>): void {
   const spec = pod.at('spec');
   spec.at('ephemeralContainers').absent('cannot be set on create; use the ephemeralcontainers updates instead');
+  spec.at('volumes').each((volume) => {
+    // Its claim is named after both.
+    if (volume.value.ephemeral && volume.value.name)
+      volume.child('name', `${pod.value.metadata.name}-${volume.value.name}`).is(dnsSubdomainProblems);
+  });
   if (spec.value.schedulingGates)
     spec.at('nodeName').absent('cannot be set until all schedulingGates have been cleared');
 }
@@ -115,12 +121,19 @@ function checkStatus(pod: Field<Pod>, before: Pod): void {
   status.at('nominatedNodeName').is(dnsSubdomainProblems);
   for (const list of ['podIPs', 'hostIPs'] as const) {
     status.at(list).each((address) => address.holding(address.value.ip).is(ipProblems));
+    checkDualStack(status.at(list), status.value[list]?.map(({ ip }) => ipFamily(ip)) ?? []);
   }
+  status
+    .child('hostIPs[0].ip', status.value.hostIPs?.[0]?.ip)
+    .must((ip) => ip === (status.value.hostIP ?? ''), 'must be equal to `hostIP`');
+  status.at('conditions').each((condition) => condition.child('Type', condition.value.type).is(qualifiedNameProblems));
   if (pod.value.spec.restartPolicy !== 'Never') return;
+  const ended = new Set(
+    before.status.containerStatuses?.filter(({ state }) => state?.terminated).map(({ name }) => name),
+  );
   status.at('containerStatuses').each((container) => {
     const { name, state } = container.value;
-    const hadEnded = before.status.containerStatuses?.some((old) => old.name === name && old.state?.terminated);
-    if (hadEnded && !state?.terminated)
+    if (ended.has(name) && !state?.terminated)
       container.at('state').forbidden('may not be transitioned to non-terminated state');
   });
 }

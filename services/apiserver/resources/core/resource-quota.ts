@@ -32,20 +32,20 @@ function checkAmounts(list: Field<ResourceList | undefined>): void {
   });
 }
 
-function checkScope(place: Field<unknown>, scope: string, { hard = {} }: ResourceQuotaSpec): void {
+function checkScope(place: Field<unknown>, scope: string, standardNames: string[]): void {
   const countable = SCOPES.get(scope);
   if (!countable) place.invalid('unsupported scope');
-  else if (Object.keys(hard).some((name) => isQuotaResource(name) && !countable.test(name)))
-    place.invalid('unsupported scope applied to resource');
+  else if (standardNames.some((name) => !countable.test(name))) place.invalid('unsupported scope applied to resource');
 }
 
 function checkCompatible(place: Field<unknown>, scopes: string[]): void {
-  if (scopes.some((scope) => scopes.includes(`Not${scope}`))) place.invalid('conflicting scopes');
+  const all = new Set(scopes);
+  if (scopes.some((scope) => all.has(`Not${scope}`))) place.invalid('conflicting scopes');
 }
 
-function checkRequirement(requirement: Field<ScopedResourceSelectorRequirement>, spec: ResourceQuotaSpec): void {
+function checkRequirement(requirement: Field<ScopedResourceSelectorRequirement>, standardNames: string[]): void {
   const { scopeName, operator } = requirement.value;
-  checkScope(requirement.at('scopeName'), scopeName, spec);
+  checkScope(requirement.at('scopeName'), scopeName, standardNames);
   if (SCOPES.has(scopeName) && !scopeName.endsWith('Class'))
     requirement.at('operator').unchanged('Exists', `must be 'Exists' when scope is ${scopeName}`);
   if (operator === 'In' || operator === 'NotIn')
@@ -56,18 +56,21 @@ function checkRequirement(requirement: Field<ScopedResourceSelectorRequirement>,
 }
 
 function checkSpec(spec: Field<ResourceQuotaSpec>): void {
-  const { scopes = [], scopeSelector } = spec.value;
+  const { hard = {}, scopes = [], scopeSelector } = spec.value;
+  const standardNames = Object.keys(hard).filter(isQuotaResource);
   checkAmounts(spec.at('hard'));
-  for (const scope of scopes) checkScope(spec.at('scopes'), scope, spec.value);
+  for (const scope of scopes) checkScope(spec.at('scopes'), scope, standardNames);
   checkCompatible(spec.at('scopes'), scopes);
   const requirements = scopeSelector?.matchExpressions ?? [];
   const place = spec.at('scopeSelector').at('matchExpressions');
-  for (const requirement of requirements) checkRequirement(place.holding(requirement), spec.value);
+  for (const requirement of requirements) checkRequirement(place.holding(requirement), standardNames);
   checkCompatible(
     place,
     requirements.map(({ scopeName }) => scopeName),
   );
 }
+
+const scopeSetOf = ({ spec }: ResourceQuota): string[] => [...new Set(spec.scopes)].sort();
 
 function showUse({ status: { hard = {}, used } }: ResourceQuota, ofLimits: boolean): string {
   const names = Object.keys(hard).filter((name) => name.startsWith('limits.') === ofLimits);
@@ -83,8 +86,7 @@ export const resourceQuotas = defineResource(ResourceQuota, {
   applyDefaults: ({ spec, status }) => [spec.hard, status.hard, status.used].forEach(roundUpToMillis),
   validate: checking((quota, before) => {
     checkSpec(quota.at('spec'));
-    if (before)
-      quota.child('spec.scopes', quota.value.spec.scopes?.toSorted()).unchanged(before.spec.scopes?.toSorted());
+    if (before) quota.child('spec.scopes', scopeSetOf(quota.value)).unchanged(scopeSetOf(before));
   }),
   status: {
     validate: checking((quota) => {

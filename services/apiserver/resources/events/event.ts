@@ -25,9 +25,9 @@ function convert<T extends KubeObject>(event: KubeObject, to: Kind<T>): T {
 
 const toCore = (event: EventsEvent): Event => convert(event, Event);
 
-/** Faults have the core group's field names. */
+/** Most faults have the core group's field names. */
 function checkStrictly(event: Field<Event>, before: Event | undefined): void {
-  checkEvent(event);
+  checkEvent(event, 'reportingController');
   event.at('series').ifSet((series) => {
     series.at('count').or(0).atLeast(2);
     series.at('lastObservedTime').required();
@@ -35,7 +35,11 @@ function checkStrictly(event: Field<Event>, before: Event | undefined): void {
   if (before) {
     // A repeat changes only the series.
     const keys = new Set([...Object.keys(event.value), ...Object.keys(before)]) as Set<keyof Event>;
-    for (const key of keys) if (key !== 'metadata' && key !== 'series') event.at(key).unchanged(before[key]);
+    for (const key of keys)
+      if (key !== 'metadata' && key !== 'series')
+        event
+          .child(key === 'reportingComponent' ? 'reportingController' : key, event.value[key])
+          .unchanged(before[key]);
     return;
   }
   event.at('eventTime').required();

@@ -13,13 +13,13 @@ function hasNoHostBits(text: string): boolean {
 export const serviceCidrs = defineResource(ServiceCIDR, {
   validate: checking((range, before) => {
     const cidrs = range.at('spec').at('cidrs');
-    cidrs.required('at least one CIDR required');
+    if (!before) cidrs.required('at least one CIDR required');
     checkDualStack(cidrs, cidrs.value?.map(cidrFamily) ?? []);
     cidrs.each((cidr, index) => {
       cidr.is(cidrProblems).must(hasNoHostBits, 'must not have bits set beyond the prefix length');
       cidr.unchanged(before?.spec.cidrs?.[index] ?? cidr.value);
     });
-    cidrs.must(({ length }) => length >= (before?.spec.cidrs?.length ?? 0), 'field is immutable');
+    cidrs.or([]).must(({ length }) => length >= (before?.spec.cidrs?.length ?? 0), 'field is immutable');
   }),
   status: {},
   columns: [textColumn('CIDRs', ({ spec }) => spec.cidrs?.join(',') ?? ''), ageColumn],

@@ -40,6 +40,6 @@ export function checkClaimSpec(spec: Field<PersistentVolumeClaimSpec>): void {
     dataSourceRef &&
     (['apiGroup', 'kind', 'name'] as const).some((key) => dataSource[key] !== dataSourceRef[key])
   ) {
-    spec.child('dataSource', dataSource).invalid('must match dataSourceRef');
+    spec.holding(dataSource).invalid('dataSource must match dataSourceRef');
   }
 }

@@ -1,4 +1,5 @@
 import { dnsLabelProblems, portNameProblems } from '#api/names';
+import { isSidecar } from '#api/pod-resources';
 import type { Container, EphemeralContainer, PodSpec, Volume, VolumeMount } from '#api/types';
 import type { Field } from '../validation/field.ts';
 import { checkPort, innerPathProblems, noBackstepProblems, PROTOCOLS } from '../validation/formats.ts';
@@ -11,6 +12,7 @@ import { checkContainerSecurity } from './security.ts';
 interface Surroundings {
   readonly pod: PodSpec;
   readonly volumes: ReadonlyMap<string, Volume>;
+  readonly claimNames: ReadonlySet<string>;
   readonly containerNames: Set<string>;
 }
 
@@ -87,24 +89,21 @@ function checkContainer(container: Field<Container>, around: Surroundings, hostP
   checkEnvironment(container);
   checkPorts(container, hostPorts);
   checkMounts(container, around);
-  checkContainerResources(container, around.pod);
+  checkContainerResources(container, around.pod, around.claimNames);
   checkContainerSecurity(container, around.pod);
 }
 
 function checkInitContainer(container: Field<Container>, graceSeconds: number): void {
-  container.at('restartPolicy').oneOf('Always');
-  if (container.value.restartPolicy === 'Always') return checkProbesAndHooks(container, graceSeconds);
+  if (isSidecar(container.value)) return checkProbesAndHooks(container, graceSeconds);
   for (const key of ['lifecycle', ...PROBES] as const) {
     container.at(key).absent('may not be set for init containers without restartPolicy=Always');
   }
 }
 
 /** It is added to a running pod, whose ports and resources are settled, and it is never restarted. */
-function checkEphemeralContainer(container: Field<EphemeralContainer>, pod: PodSpec): void {
+function checkEphemeralContainer(container: Field<EphemeralContainer>, targets: ReadonlySet<string>): void {
   const { targetContainerName: target, resources = {} } = container.value;
-  if (target && ![...pod.containers, ...(pod.initContainers ?? [])].some(({ name }) => name === target)) {
-    container.at('targetContainerName').notFound();
-  }
+  if (target && !targets.has(target)) container.at('targetContainerName').notFound();
   const detail = 'cannot be set for an Ephemeral Container';
   for (const key of ['ports', 'resizePolicy', 'restartPolicy', 'lifecycle', ...PROBES] as const) {
     container.at(key).absent(detail);
@@ -118,7 +117,8 @@ function checkEphemeralContainer(container: Field<EphemeralContainer>, pod: PodS
 
 export function checkContainers(spec: Field<PodSpec>, volumes: ReadonlyMap<string, Volume>): void {
   const pod = spec.value;
-  const around = { pod, volumes, containerNames: new Set<string>() };
+  const claimNames = new Set(pod.resourceClaims?.map(({ name }) => name));
+  const around = { pod, volumes, claimNames, containerNames: new Set<string>() };
   const graceSeconds = pod.terminationGracePeriodSeconds ?? 0;
   const hostPorts = new Set<string>();
   spec
@@ -139,8 +139,9 @@ export function checkContainers(spec: Field<PodSpec>, volumes: ReadonlyMap<strin
     checkContainer(container, around, new Set());
     checkInitContainer(container, graceSeconds);
   });
+  const targets = new Set(around.containerNames);
   spec.at('ephemeralContainers').each((container) => {
     checkContainer(container, around, new Set());
-    checkEphemeralContainer(container, pod);
+    checkEphemeralContainer(container, targets);
   });
 }

@@ -1,3 +1,4 @@
+import { isSidecar } from '#api/pod-resources';
 import type {
   Container,
   DownwardAPIVolumeFile,
@@ -31,6 +32,7 @@ export function applyPodSpecDefaults(spec: PodSpec): void {
   delete spec.hostnameOverride;
   roundUpToMillis(spec.overhead);
   roundResources(spec.resources);
+  for (const container of spec.initContainers ?? []) if (!isSidecar(container)) delete container.restartPolicy;
   allContainers(spec).forEach(applyContainerDefaults);
   spec.volumes?.forEach(applyVolumeDefaults);
 }

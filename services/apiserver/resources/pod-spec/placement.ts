@@ -17,6 +17,10 @@ export const TAINT_EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'];
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
 
+/** What it tolerates, whatever for how long. */
+export const tolerationIdentity = ({ key, operator, value, effect }: Toleration): string =>
+  JSON.stringify([key, operator, value, effect]);
+
 export function checkToleration(toleration: Field<Toleration>): void {
   const { key, value = '', effect, tolerationSeconds } = toleration.value;
   const operator = toleration.at('operator');
@@ -39,16 +43,30 @@ function checkLabelKeys(keys: Field<string[] | undefined>, selector: LabelSelect
   else keys.each((key) => key.is(qualifiedNameProblems));
 }
 
+/** A pod's own key appears in its selector once, where it was pinned. Twice means that the user wrote it there too. */
+function checkPinnedOnce(term: Field<Pick<PodAffinityTerm, 'labelSelector' | 'matchLabelKeys'>>): void {
+  const { labelSelector: { matchLabels = {}, matchExpressions = [] } = {}, matchLabelKeys = [] } = term.value;
+  const indexes = new Map(matchLabelKeys.map((key, index) => [key, index]));
+  const seen = new Set(Object.keys(matchLabels));
+  for (const { key } of matchExpressions) {
+    const index = indexes.get(key);
+    if (index !== undefined && seen.has(key))
+      term.child(index, key).invalid('exists in both matchLabelKeys and labelSelector');
+    seen.add(key);
+  }
+}
+
 function checkAffinityTerm(term: Field<PodAffinityTerm>): void {
   checkLabelSelector(term.at('labelSelector'));
   checkLabelSelector(term.at('namespaceSelector'));
   for (const name of term.value.namespaces ?? []) term.child('namespace', name).is(dnsLabelProblems);
   checkLabelKeys(term.at('matchLabelKeys'), term.value.labelSelector);
   checkLabelKeys(term.at('mismatchLabelKeys'), term.value.labelSelector);
+  const mismatched = new Set(term.value.mismatchLabelKeys);
   term.at('matchLabelKeys').each((key) => {
-    if (term.value.mismatchLabelKeys?.includes(key.value))
-      key.invalid('exists in both matchLabelKeys and mismatchLabelKeys');
+    if (mismatched.has(key.value)) key.invalid('exists in both matchLabelKeys and mismatchLabelKeys');
   });
+  checkPinnedOnce(term);
   term.at('topologyKey').is(qualifiedNameProblems).required('can not be empty');
 }
 
@@ -65,7 +83,7 @@ function checkAffinity(affinity: Field<Affinity>): void {
   toNodes.at(REQUIRED).ifSet(checkNodeSelector);
   toNodes.at(PREFERRED).each((weighted) => {
     weighted.at('weight').between(1, 100);
-    checkNodeSelectorTerm(weighted.at('preference'));
+    checkNodeSelectorTerm(weighted.at('preference'), true);
   });
   checkPodAffinity(affinity.at('podAffinity'));
   checkPodAffinity(affinity.at('podAntiAffinity'));
@@ -88,6 +106,7 @@ function checkSpread(constraints: Field<TopologySpreadConstraint[]>): void {
     constraint.at('nodeTaintsPolicy').oneOf('Honor', 'Ignore');
     checkLabelKeys(constraint.at('matchLabelKeys'), constraint.value.labelSelector);
     checkLabelSelector(constraint.at('labelSelector'));
+    checkPinnedOnce(constraint);
   });
 }
 

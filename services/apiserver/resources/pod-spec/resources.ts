@@ -46,7 +46,11 @@ export function checkResources(
   }
 }
 
-export function checkContainerResources(container: Field<Container>, pod: PodSpec): void {
+export function checkContainerResources(
+  container: Field<Container>,
+  pod: PodSpec,
+  claimNames: ReadonlySet<string>,
+): void {
   const resources = container.at('resources');
   resources.ifSet(checkResources);
   const seen = new Set<string>();
@@ -55,7 +59,7 @@ export function checkContainerResources(container: Field<Container>, pod: PodSpe
     if (name === '') return claim.missing();
     claim.at('request').is(dnsLabelProblems);
     claim.holding(`${name}/${request}`).unique(seen);
-    if (!pod.resourceClaims?.some((declared) => declared.name === name)) claim.holding(name).notFound();
+    if (!claimNames.has(name)) claim.holding(name).notFound();
   });
   const resized = new Set<string>();
   const policies = container.at('resizePolicy');

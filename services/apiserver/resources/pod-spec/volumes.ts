@@ -111,7 +111,7 @@ function checkNfs(source: Field<NFSVolumeSource>): void {
 }
 
 export function checkDriverName(name: Field<string>): void {
-  name.holding(name.value.toLowerCase()).required().maxBytes(63).is(dnsSubdomainProblems);
+  name.holding(name.value.toLowerCase()).maxBytes(63).is(dnsSubdomainProblems).required();
 }
 
 /** Of a vendor's disk, which no node here mounts, only what the schema requires is checked. */

@@ -83,10 +83,13 @@ function checkClaimSpec(spec: Field<ResourceClaimSpec>): void {
           checkDemand(alternative);
         });
     });
-  const checkReferences = (item: Field<{ requests?: string[] }>): void =>
-    item
-      .at('requests')
-      .each((name) => name.must((text) => names.has(text), 'must be the name of a request in the claim'));
+  const checkReferences = (item: Field<{ requests?: string[] }>): void => {
+    const seen = new Set<string>();
+    item.at('requests').each((name) => {
+      name.must((text) => names.has(text), 'must be the name of a request in the claim');
+      name.unique(seen);
+    });
+  };
   devices
     .at('constraints')
     .maxItems(MAX_ITEMS)

@@ -20,7 +20,7 @@ export const priorityClasses = defineResource(PriorityClass, {
   },
   validate: checking((priorityClass, before) => {
     const { metadata, value, globalDefault } = priorityClass.value;
-    if (metadata.name.startsWith('system-')) {
+    if (metadata.name?.startsWith('system-')) {
       const isKnown = SYSTEM_PRIORITIES.get(metadata.name) === value && !globalDefault;
       if (!isKnown)
         priorityClass
@@ -30,7 +30,7 @@ export const priorityClasses = defineResource(PriorityClass, {
     } else if (value > MAX_USER_PRIORITY) {
       priorityClass.at('value').forbidden(`maximum allowed value of a user defined priority is ${MAX_USER_PRIORITY}`);
     }
-    checkPreemptionPolicy(priorityClass.at('preemptionPolicy'));
+    if (!before) checkPreemptionPolicy(priorityClass.at('preemptionPolicy'));
     if (before && value !== before.value) priorityClass.at('value').forbidden('may not be changed in an update.');
   }),
   immutable: ['preemptionPolicy'],

@@ -1,4 +1,5 @@
 // The kinds through which CSI drivers work. They are stored and checked, and nothing in Pinnace acts on them.
+import { sameJson } from '#api/equal';
 import { CSIDriver, CSINode, CSIStorageCapacity, VolumeAttachment, VolumeAttributesClass } from '#api/kinds';
 import { dnsSubdomainProblems, qualifiedNameProblems } from '#api/names';
 import { toNanos } from '#api/quantity';
@@ -30,6 +31,9 @@ export const csiDrivers = defineResource(CSIDriver, {
       seLinuxMount: false,
       ...driver.spec,
     };
+  },
+  prepareUpdate({ metadata, spec }, before) {
+    if (!sameJson(spec, before.spec)) metadata.generation = (metadata.generation ?? 0) + 1;
   },
   validate: checking((driver, before) => {
     const spec = driver.at('spec');
@@ -74,12 +78,15 @@ function checkNodeDriver(driver: Field<CSINodeDriver>, names: Set<string>): void
 export const csiNodes = defineResource(CSINode, {
   returnsDeleted: true,
   updateNeedsVersion: true,
-  validate: checking((node) => {
+  validate: checking((node, before) => {
     const names = new Set<string>();
     node
       .at('spec')
       .at('drivers')
       .each((driver) => checkNodeDriver(driver, names));
+    const byName = new Map(node.value.spec.drivers.map((driver) => [driver.name, driver]));
+    for (const old of before?.spec.drivers ?? [])
+      node.child('spec.drivers', byName.get(old.name) ?? old).unchanged(old);
   }),
   columns: [countColumn('Drivers', ({ spec }) => spec.drivers.length), ageColumn],
 });
@@ -96,12 +103,13 @@ export const csiStorageCapacities = defineResource(CSIStorageCapacity, {
 export const volumeAttachments = defineResource(VolumeAttachment, {
   returnsDeleted: true,
   updateNeedsVersion: true,
-  validate: checking((attachment) => {
+  validate: checking((attachment, before) => {
     const spec = attachment.at('spec');
     const source = spec.at('source');
-    checkDriverName(spec.at('attacher'));
+    if (before) spec.at('attacher').required();
+    else checkDriverName(spec.at('attacher'));
     spec.at('nodeName').is(dnsSubdomainProblems);
-    source.at('persistentVolumeName').is(dnsSubdomainProblems);
+    if (!before) source.at('persistentVolumeName').is(dnsSubdomainProblems);
     const count = Object.keys(source.value).length;
     if (count === 0) source.missing('must specify exactly one of inlineVolumeSpec and persistentVolumeName');
     if (count > 1) source.forbidden('must specify exactly one of inlineVolumeSpec and persistentVolumeName');
@@ -109,7 +117,7 @@ export const volumeAttachments = defineResource(VolumeAttachment, {
   immutable: ['spec'],
   status: {},
   columns: [
-    textColumn('Attacher', ({ spec }) => spec.attacher),
+    { ...textColumn('Attacher', ({ spec }) => spec.attacher), format: 'name' },
     textColumn('PV', ({ spec }) => spec.source.persistentVolumeName ?? ''),
     textColumn('Node', ({ spec }) => spec.nodeName),
     { name: 'Attached', type: 'boolean', cell: ({ status }) => status.attached },

@@ -29,7 +29,8 @@ export function checkForbiddenChanges<T extends object>(
   }
 }
 
-function checkTopology(term: Field<TopologySelectorTerm>): void {
+function checkTopology(term: Field<TopologySelectorTerm>, terms: Set<string>): void {
+  term.child('matchLabelExpressions', JSON.stringify(term.value.matchLabelExpressions ?? [])).unique(terms);
   const keys = new Set<string>();
   term.at('matchLabelExpressions').each((requirement) => {
     const values = new Set<string>();
@@ -53,7 +54,9 @@ export const storageClasses = defineResource(StorageClass, {
     checkParameters(storageClass.at('parameters'));
     if (storageClass.value.reclaimPolicy) storageClass.at('reclaimPolicy').oneOf('Delete', 'Retain');
     storageClass.at('volumeBindingMode').oneOf('Immediate', 'WaitForFirstConsumer');
-    storageClass.at('allowedTopologies').each(checkTopology);
+    // An empty term would allow nothing, so it counts as already there.
+    const terms = new Set(['[]']);
+    storageClass.at('allowedTopologies').each((term) => checkTopology(term, terms));
     checkForbiddenChanges(storageClass, before, 'parameters', 'provisioner', 'reclaimPolicy');
   }),
   immutable: ['volumeBindingMode'],

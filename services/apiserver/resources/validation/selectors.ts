@@ -19,7 +19,11 @@ export function checkLabelSelector(selector: Field<LabelSelector | undefined>): 
   selector.at('matchExpressions').each((requirement) => checkRequirement(requirement, false));
 }
 
-function checkRequirement(requirement: Field<LabelSelectorRequirement>, mayCompare: boolean): void {
+function checkRequirement(
+  requirement: Field<LabelSelectorRequirement>,
+  mayCompare: boolean,
+  isPreference = false,
+): void {
   const { operator } = requirement.value;
   const values = requirement.at('values');
   if (operator === 'In' || operator === 'NotIn') {
@@ -32,7 +36,7 @@ function checkRequirement(requirement: Field<LabelSelectorRequirement>, mayCompa
     values.missing("must be specified single value when `operator` is 'Lt' or 'Gt'");
   }
   requirement.at('key').is(qualifiedNameProblems);
-  values.each((value) => value.is(labelValueProblems));
+  if (!isPreference) values.each((value) => value.is(labelValueProblems));
 }
 
 function checkFieldRequirement(requirement: Field<NodeSelectorRequirement>): void {
@@ -43,11 +47,14 @@ function checkFieldRequirement(requirement: Field<NodeSelectorRequirement>): voi
   else requirement.at('values').each((value) => value.is(dnsSubdomainProblems));
 }
 
-export function checkNodeSelectorTerm(term: Field<NodeSelectorTerm>): void {
-  term.at('matchExpressions').each((requirement) => checkRequirement(requirement, true));
+export function checkNodeSelectorTerm(term: Field<NodeSelectorTerm>, isPreference = false): void {
+  term.at('matchExpressions').each((requirement) => checkRequirement(requirement, true, isPreference));
   term.at('matchFields').each(checkFieldRequirement);
 }
 
 export function checkNodeSelector(selector: Field<NodeSelector>): void {
-  selector.at('nodeSelectorTerms').required('must have at least one node selector term').each(checkNodeSelectorTerm);
+  selector
+    .at('nodeSelectorTerms')
+    .required('must have at least one node selector term')
+    .each((term) => checkNodeSelectorTerm(term));
 }
