@@ -13,19 +13,20 @@ import { median, type Row, type Trial } from './row.ts';
 import { type Cell, renderTable, type Result, showCell } from './table.ts';
 
 const TRIAL_LIMIT_MS = 180_000;
-const SLOW_TRIAL_LIMIT_MS = 600_000;
+const SLOW_TRIAL_LIMIT_MS = 900_000;
 const FAILED = 'failed';
 
 const options = parseOptions(process.argv.slice(2));
 
 async function runTrial(row: Row, side: Trial['side']): Promise<Cell> {
   if (row.needsRoot && process.getuid?.() !== 0) return 'needs root';
-  const isSlow = side === 'peer' && row.hasSlowPeer;
+  if (side === 'peer' && row.peer === 'none') return '';
+  const isSlow = row.isSlow || (side === 'peer' && row.peer === 'slow');
   if (![side, 'both'].includes(options.side) || (isSlow && !options.slow)) return 'not measured';
   const dir = mkdtempSync(join(tmpdir(), 'pinnace-bench-'));
   const started: Running[] = [];
-  async function startOf<T extends Running>(contender: Contender<T>, nodes: number): Promise<T> {
-    const cluster = await contender.start(dir, nodes);
+  async function startOf<T extends Running>(contender: Contender<T>, nodes: number, args?: string[]): Promise<T> {
+    const cluster = await contender.start(dir, nodes, args);
     started.push(cluster);
     return cluster;
   }

@@ -9,7 +9,7 @@ const flags = {
   only: flag.list([], `The rows to measure, of ${names.join(', ')}`),
   runs: flag.integer(1, 'How often each figure is measured. The table has the median'),
   scale: flag.string('1', 'Multiplies every count and duration. 0.02 only shows that the benchmark works'),
-  slow: flag.boolean(false, "Also measure upstream's failover, which takes six minutes"),
+  slow: flag.boolean(false, "Also measure what takes minutes: upstream's failover and the large cluster"),
   side: flag.choice(['both', 'pinnace', 'peer'], 'Whom to measure'),
   help: flag.boolean(false, 'Show this'),
 };

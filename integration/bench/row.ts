@@ -5,7 +5,7 @@ export interface Trial {
   readonly side: 'pinnace' | 'peer';
   /** Starts this side's cluster. It is stopped after the measurement. */
   readonly start: (nodes?: number) => Promise<Running>;
-  readonly startOf: <T extends Running>(contender: Contender<T>, nodes: number) => Promise<T>;
+  readonly startOf: <T extends Running>(contender: Contender<T>, nodes: number, args?: string[]) => Promise<T>;
   /** A count or a time, shrunk by `--scale`. */
   readonly scaled: (amount: number) => number;
 }
@@ -15,11 +15,13 @@ export interface Row {
   readonly name: string;
   readonly title: string;
   /** More is better for a rate, which ends in `/s`. Less is better for the rest. */
-  readonly unit: 'ms' | 's' | 'MB' | `${string}/s`;
+  readonly unit: 'ms' | 's' | 'MB' | '%' | `${string}/s`;
   /** It runs real containers. */
   readonly needsRoot?: boolean;
-  /** The peer takes minutes, and is measured only under `--slow`. */
-  readonly hasSlowPeer?: boolean;
+  /** It takes minutes, and is measured only under `--slow`. */
+  readonly isSlow?: boolean;
+  /** `slow` if only the peer takes minutes, and `none` if the row is about Pinnace alone. */
+  readonly peer?: 'slow' | 'none';
   measure(trial: Trial): Promise<number>;
 }
 

@@ -1,16 +1,20 @@
 import type { Row } from './row.ts';
+import { schedulingAfterLoss, writesAfterLoss } from './rows/control-plane-loss.ts';
 import { create, protobufCreate } from './rows/create.ts';
 import { customResources } from './rows/custom-resources.ts';
 import { failover } from './rows/failover.ts';
 import { fanOut } from './rows/fan-out.ts';
 import { get } from './rows/get.ts';
+import { idleCpu } from './rows/idle-cpu.ts';
 import { job } from './rows/job.ts';
+import { largeCluster } from './rows/large-cluster.ts';
 import { list, protobufList } from './rows/list.ts';
 import { idleMemory, loadedMemory } from './rows/memory.ts';
 import { namespaceDeletion } from './rows/namespace-deletion.ts';
+import { nodesReady } from './rows/nodes-ready.ts';
 import { apply, strategicPatch } from './rows/patch.ts';
 import { podBurst, podStart } from './rows/pod-start.ts';
-import { proxyBulk, proxyConnections, proxyKeepAlive } from './rows/proxy.ts';
+import { kernelProxy, proxyBulk, proxyConnections, proxyKeepAlive } from './rows/proxy.ts';
 import { rollout } from './rows/rollout.ts';
 import { start } from './rows/start.ts';
 import { writeLatency } from './rows/write-latency.ts';
@@ -39,4 +43,10 @@ export const rows: readonly Row[] = [
   proxyKeepAlive,
   proxyConnections,
   proxyBulk,
+  kernelProxy,
+  nodesReady,
+  idleCpu,
+  writesAfterLoss,
+  schedulingAfterLoss,
+  largeCluster,
 ];

@@ -103,7 +103,7 @@ test('a container has its own keys and no others', async () => {
 
 test('the image has kubectl and pinnace, so the machine needs only Docker', async () => {
   expect(lines(await lab.compose('exec', '-T', 'lab', 'kubectl', 'get', 'nodes', '-oname'))).toHaveLength(3);
-  expect(await lab.compose('exec', '-T', 'lab', 'pinnace', '--help')).toContain('Usage: pinnace');
+  expect(await lab.compose('exec', '-T', 'lab', 'pinnace', 'timeline')).toMatch(/node-2\/kubelet +pod-ready/);
 });
 
 test('a Service takes its pods in exact turn, and under affinity keeps a client on one', async () => {

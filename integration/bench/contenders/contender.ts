@@ -12,7 +12,7 @@ export interface Running {
 
 export interface Contender<T extends Running = Running> {
   /** Starts a new cluster in the empty folder `dir`. Its nodes run real containers and have the sample image. */
-  start(dir: string, nodes: number): Promise<T>;
+  start(dir: string, nodes: number, pinnaceArgs?: string[]): Promise<T>;
 }
 
 const START_LIMIT_MS = 60_000;

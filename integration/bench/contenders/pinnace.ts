@@ -14,12 +14,12 @@ export interface RunningPinnace extends Running {
 
 /** Through the command line, with the settings that a user gets. */
 export const pinnace: Contender<RunningPinnace> = {
-  async start(dir, nodes) {
+  async start(dir, nodes, pinnaceArgs = []) {
     const run = (...args: string[]): Promise<string> => capture(PINNACE, ['--dir', dir, ...args], {});
     // Root's benchmark has a network to itself. Another user's shares the machine's ports.
     const withoutRoot = process.getuid?.() === 0 ? [] : ['--runtime', 'simulated', '--port', '0'];
     const startedMs = performance.now();
-    await run('up', '--nodes', String(nodes), ...withoutRoot);
+    await run('up', '--nodes', String(nodes), ...withoutRoot, ...pinnaceArgs);
     const client = new Client(join(dir, 'kubeconfig'));
     await untilAnswers(client, DEFAULT_ACCOUNT);
     return {

@@ -64,6 +64,6 @@ export const failover: Row = {
   title: 'Node killed to its pods Ready elsewhere (upstream: only to bound), default timers',
   unit: 's',
   needsRoot: true,
-  hasSlowPeer: true,
+  peer: 'slow',
   measure: async (trial) => (await (trial.side === 'pinnace' ? onPinnace(trial) : onUpstream(trial))) / 1000,
 };

@@ -31,8 +31,9 @@ listen proxy
 `;
 
 /** Requests a second through this side's proxy, for replies of `bodyBytes`. */
-async function requestRate({ side, startOf, scaled }: Trial, bodyBytes: number, wrkArgs: string[]): Promise<number> {
-  const cluster = await startOf(pinnace, 1);
+async function requestRate(trial: Trial, bodyBytes: number, wrkArgs: string[], upArgs?: string[]): Promise<number> {
+  const { side, startOf, scaled } = trial;
+  const cluster = await startOf(pinnace, 1, upArgs);
   const onNode = (...command: string[]): Promise<string> => cluster.pinnace('node', 'exec', 'node-1', '--', ...command);
   const { status } = await cluster.client.call<Node>('GET', `${NODES}/node-1`);
   const ip = status?.addresses?.find(({ type }) => type === 'InternalIP')?.address ?? '';
@@ -79,4 +80,12 @@ export const proxyBulk: Row = {
   unit: 'MB/s',
   needsRoot: true,
   measure: async (trial) => ((await requestRate(trial, BULK_BYTES, ['--connections', '4'])) * BULK_BYTES) / 1e6,
+};
+
+export const kernelProxy: Row = {
+  name: 'kernel-proxy',
+  title: 'kube-proxy in nftables mode beside HAProxy: keep-alive',
+  unit: 'requests/s',
+  needsRoot: true,
+  measure: (trial) => requestRate(trial, 100, ['--connections', '64'], ['--kube-proxy-arg=--proxy-mode=nftables']),
 };

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { messageOf } from '#process/errors';
 import { listen } from '#process/listen';
 import type { NatsAccess } from '#process/timeline/nats';
+import { ClusterFolder } from '../cluster/folder.ts';
 import type { Cli } from '../commands/command.ts';
 import { poll } from '../host/poll.ts';
 import { run } from '../host/run.ts';
@@ -17,6 +18,7 @@ import { endpointsOf, type Site } from '../plan/site.ts';
 import { answersReady } from '../supervisor/readiness.ts';
 import { createRelay } from './relay.ts';
 import { CONTAINER_HOME } from './site.ts';
+import { serveComposeVerbs } from './verbs.ts';
 
 /** As in examples/hello.yaml. */
 const APP_NODE_PORT = 30080;
@@ -40,6 +42,7 @@ The cluster is ready. In the folder of docker-compose.yml:
   kubectl get pods -o wide            # or, without kubectl: docker compose exec lab kubectl get pods
   curl http://127.0.0.1:${appPort}
   docker compose kill node-2          # and watch its pods move
+  docker compose exec lab pinnace timeline
 `;
 
 export async function runLab(site: Site, publishedAppPort: number, cli: Cli, signal: AbortSignal): Promise<void> {
@@ -49,14 +52,14 @@ export async function runLab(site: Site, publishedAppPort: number, cli: Cli, sig
   const kubectl = (...args: string[]): Promise<string> =>
     run(['kubectl', '--kubeconfig', kubeconfig, ...args], cli.env);
 
-  function insist(action: () => Promise<unknown>): Promise<void> {
+  function insist(what: string, action: () => Promise<unknown>): Promise<void> {
     let lastProblem: string | undefined;
     return poll(cli.clock, signal, async () => {
       const problem = await action().then(
         () => undefined,
         (error: unknown) => messageOf(error).split('\n').at(-1),
       );
-      if (problem && problem !== lastProblem) cli.progress(`waiting: ${problem}`);
+      if (problem && problem !== lastProblem) cli.progress(`waiting for ${what}: ${problem}`);
       lastProblem = problem;
       return problem === undefined;
     });
@@ -64,20 +67,21 @@ export async function runLab(site: Site, publishedAppPort: number, cli: Cli, sig
 
   async function startApp(): Promise<void> {
     // A pod is never moved to a node that comes later, so all must be there first.
-    await insist(async () => {
+    await insist('the nodes', async () => {
       await kubectl('wait', '--for=condition=Ready', 'nodes', ...nodes);
       const taints = await kubectl('get', 'nodes', '--output=jsonpath={..taints}');
       if (taints) throw new Error(`a node has the taints ${taints}`);
     });
-    await insist(() => kubectl('apply', '--validate=false', '-f', join(cli.bundleFolder, '../../examples/hello.yaml')));
-    await insist(() => kubectl('rollout', 'status', 'deployment/hello'));
+    await insist('the app', () => kubectl('apply', '-f', join(cli.bundleFolder, '../../examples/hello.yaml')));
+    await insist('the app', () => kubectl('rollout', 'status', 'deployment/hello'));
     writeFileSync(APP_RECEIPT, '');
   }
 
   const relay = createRelay(nodes.map((host) => ({ host, port: APP_NODE_PORT })));
   await listen(relay, { host: '0.0.0.0', port: APP_NODE_PORT });
+  const commandLine = await serveComposeVerbs(new ClusterFolder(cli.defaultFolder), nats);
   const { createTimelineStream } = await import('#process/timeline/nats');
-  await insist(() => createTimelineStream(nats));
+  await insist('NATS', () => createTimelineStream(nats));
   const processes = [
     ...endpointsOf(site, 'apiserver', 'apiserverHealth'),
     ...endpointsOf(site, 'kubelet', 'kubeletHealth'),
@@ -88,4 +92,5 @@ export async function runLab(site: Site, publishedAppPort: number, cli: Cli, sig
   cli.print(nextSteps(publishedAppPort));
   await stopped;
   relay.close();
+  commandLine.close();
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { createServer, type Socket } from 'node:net';
+import { createServer, type Server, type Socket } from 'node:net';
 import { messageOf } from '#process/errors';
 import type { ClusterFolder } from '../cluster/folder.ts';
 import { type Answer, type Question, type Verbs, withSocketPath } from './protocol.ts';
@@ -33,7 +33,7 @@ export async function serveVerbs(
   folder: ClusterFolder,
   verbs: Promise<Omit<Verbs, 'stop'>>,
   stop: Verbs['stop'],
-): Promise<void> {
+): Promise<Server> {
   const dispatch: Dispatch = async ({ verb, request }) =>
     (verb === 'stop' ? stop : (await verbs)[verb])(request as never);
   const server = createServer({ allowHalfOpen: true }, (socket) => serve(dispatch, socket));
@@ -42,4 +42,5 @@ export async function serveVerbs(
     rmSync(path, { force: true });
     await once(server.listen(path), 'listening');
   });
+  return server;
 }
