@@ -1,10 +1,12 @@
 // Plain JSON values whose keys come from users, and so may be `__proto__` or `constructor`.
-import { badRequest } from './errors.ts';
+import { badRequest, tooLarge } from './errors.ts';
 
 export type JsonObject = Record<string, unknown>;
 
 /** Far below the depth at which `JSON.stringify` and the walks over objects would overflow the stack. */
 export const MAX_NESTING = 500;
+/** Each costs microseconds in every walk, and a body of the largest size could hold over a million. */
+const MAX_VALUES = 150_000;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -33,11 +35,18 @@ export function tooDeep(): Error {
   return badRequest(`the object is nested more than ${MAX_NESTING} levels deep`);
 }
 
-export function checkNesting(value: unknown, depth = 0): void {
-  if (typeof value !== 'object' || value === null) return;
+/** Refuses a value that is nested too deeply or has too many parts. */
+export function checkSize(value: unknown): void {
+  if (countValues(value, 0) > MAX_VALUES) throw tooLarge(`an object may hold no more than ${MAX_VALUES} values`);
+}
+
+function countValues(value: unknown, depth: number): number {
+  if (typeof value !== 'object' || value === null) return 1;
   if (depth >= MAX_NESTING) throw tooDeep();
-  if (Array.isArray(value)) for (const item of value) checkNesting(item, depth + 1);
-  else for (const key in value) checkNesting((value as JsonObject)[key], depth + 1);
+  let count = 1;
+  if (Array.isArray(value)) for (const item of value) count += countValues(item, depth + 1);
+  else for (const key in value) count += countValues((value as JsonObject)[key], depth + 1);
+  return count;
 }
 
 /** An integer is a number where that is exact, a bigint up to 64 bits, and beyond that a float, as it is in Go. */

@@ -169,3 +169,12 @@ test('an unknown media type is a 415, and protobuf of another kind is a 400', ()
   const secret = encodeProtobuf(schemaNamed('Secret'), { kind: 'Secret', apiVersion: 'v1' });
   expect(() => decodeBody(secret, PROTOBUF_TYPE, pod)).toThrow(refusal(400, 'holds a Secret'));
 });
+
+test('a body with more values than any object needs is a 413', () => {
+  expect(() => decode(JSON.stringify(Array(200_000).fill(0)), JSON_TYPE)).toThrow(refusal(413, 'no more than'));
+});
+
+test('a long integer is found beside a string of a million escapes', () => {
+  const value = ['"'.repeat(1_500_000), 2n ** 62n];
+  expect(sameJson(parseJson(stringifyJson(value)), value)).toBe(true);
+});

@@ -1,5 +1,5 @@
 import { badRequest, unsupportedMediaType } from '../errors.ts';
-import { checkNesting } from '../json-value.ts';
+import { checkSize } from '../json-value.ts';
 import type { Schema } from '../schema/schema.ts';
 import { findDuplicateKeys } from './duplicate-keys.ts';
 import { decodeText, parseJson } from './json.ts';
@@ -33,7 +33,6 @@ export function decodeBody(
 
 function readJson(text: string, duplicateFields: string[] | undefined): unknown {
   const value = parseJson(text);
-  checkNesting(value);
   duplicateFields?.push(...findDuplicateKeys(text));
   return value;
 }
@@ -49,11 +48,14 @@ function readYaml(text: string, duplicateFields: string[] | undefined): unknown 
 }
 
 function reading(format: string, read: () => unknown): unknown {
+  let value: unknown;
   try {
-    return read();
+    value = read();
   } catch (error) {
     // Parsers go on to quote the text around the fault, which may be a Secret's content.
     const cause = (error instanceof Error ? error.message : String(error)).replace(/(\n|, (\.\.\.)?")[^]*/, '');
     throw badRequest(`cannot read the body as ${format}: ${cause}`);
   }
+  checkSize(value);
+  return value;
 }

@@ -1,3 +1,4 @@
+import { MAX_NESTING } from '../json-value.ts';
 import { formatPath } from '../schema/normalize.ts';
 
 const MAX_DUPLICATES = 100;
@@ -11,10 +12,10 @@ interface Level {
 
 /** Returns the paths of the keys that valid JSON gives twice, of which `JSON.parse` silently keeps the last. */
 export function findDuplicateKeys(json: string): string[] {
-  const duplicates = new Set<string>();
+  const duplicates: string[] = [];
   const levels: Level[] = [];
   let expectsKey = false;
-  for (let at = 0; at < json.length && duplicates.size < MAX_DUPLICATES; at++) {
+  for (let at = 0; at < json.length && duplicates.length < MAX_DUPLICATES && levels.length <= MAX_NESTING; at++) {
     const code = json.charCodeAt(at);
     if (code === QUOTE) {
       const end = closingQuote(json, at);
@@ -23,7 +24,7 @@ export function findDuplicateKeys(json: string): string[] {
         const written = json.slice(at + 1, end);
         const key = written.includes('\\') ? (JSON.parse(`"${written}"`) as string) : written;
         level.step = key;
-        if (level.keys.has(key)) duplicates.add(formatPath(levels.map(({ step }) => step)));
+        if (level.keys.has(key)) duplicates.push(formatPath(levels.map(({ step }) => step)));
         level.keys.add(key);
       }
       expectsKey = false;
@@ -39,7 +40,7 @@ export function findDuplicateKeys(json: string): string[] {
       levels.pop();
     }
   }
-  return [...duplicates];
+  return [...new Set(duplicates)];
 }
 
 function closingQuote(json: string, opening: number): number {

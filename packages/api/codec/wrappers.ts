@@ -1,5 +1,5 @@
 // Values that are a scalar in JSON and a small message in protobuf.
-import { checkNesting, isObject, type JsonObject } from '../json-value.ts';
+import { isObject, type JsonObject } from '../json-value.ts';
 import { remember } from '../remember.ts';
 import { addField, type ObjectSchema, type Schema, structOf } from '../schema/schema.ts';
 import { parseJson, stringifyJson } from './json.ts';
@@ -30,11 +30,7 @@ function timeWrapper(withMicros: boolean): Wrapper {
 const rawJson: Wrapper = {
   message: structOf({ raw: { type: 'string', number: [1] } }),
   wrap: (value) => ({ raw: stringifyJson(value) }),
-  unwrap({ raw }) {
-    const value = typeof raw === 'string' && raw !== '' ? parseJson(raw) : null;
-    checkNesting(value);
-    return value;
-  },
+  unwrap: ({ raw }) => (typeof raw === 'string' && raw !== '' ? parseJson(raw) : null),
 };
 
 const WRAPPERS: Partial<Record<Schema['type'], Wrapper>> = {

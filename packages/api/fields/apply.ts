@@ -42,8 +42,9 @@ export function applyConfiguration(apply: Apply): object {
   const others = entries.filter((entry) => entry !== own);
 
   const claimed = claimedBy(schema, configuration);
-  const owned = others.map(fieldsOf).reduce(union, claimed);
-  const merged = removeAbandoned(schema, mergeConfiguration(schema, live, configuration), fieldsOf(own), owned) ?? {};
+  const released = difference(fieldsOf(own), claimed);
+  const owned = released && others.map(fieldsOf).reduce(union, claimed);
+  const merged = removeAbandoned(schema, mergeConfiguration(schema, live, configuration), released, owned) ?? {};
   const result = normalize(schema, withLastApplied(merged, configuration, apply.manager));
 
   const { written, removed } = ownableChanges(live, merged, apply);

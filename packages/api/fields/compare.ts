@@ -2,7 +2,7 @@ import { sameJson } from '../equal.ts';
 import { isObject } from '../json-value.ts';
 import { lookUp } from '../meta.ts';
 import { ANY_JSON, type ListSchema, type ObjectSchema, type Schema } from '../schema/schema.ts';
-import { type Fields, LEAF, NodeBuilder } from './field-set.ts';
+import { type Fields, type FieldSet, LEAF, NodeBuilder } from './field-set.ts';
 import { isDivisibleList, isDivisibleObject, itemsByStep } from './parts.ts';
 
 export interface Changes {
@@ -11,25 +11,37 @@ export interface Changes {
   removed: Fields;
 }
 
-const WRITTEN: Changes = { written: LEAF, removed: undefined };
-const REMOVED: Changes = { written: undefined, removed: LEAF };
-
 /** The paths at which two values differ, or undefined when there are none. Undefined stands for an absent value. */
 export function compare(schema: Schema, before: unknown, after: unknown): Changes | undefined {
   if (before === after) return undefined;
-  const hasBoth = before !== undefined && after !== undefined;
-  if (hasBoth && sameJson(before, after)) return undefined;
+  if (before === undefined) return { written: everyPathIn(schema, after), removed: undefined };
+  if (after === undefined) return { written: undefined, removed: everyPathIn(schema, before) };
+  if (sameJson(before, after)) return undefined;
   const node = new ChangesBuilder();
   const either = (test: (value: unknown) => boolean): boolean => test(before) || test(after);
   if (isDivisibleObject(schema) && either(isObject)) compareObjects(schema, before, after, node);
   else if (isDivisibleList(schema) && either(Array.isArray)) compareLists(schema, before, after, node);
-  else return after === undefined ? REMOVED : WRITTEN;
+  else return { written: LEAF, removed: undefined };
   // A null, which an applied configuration may have, is an object or a list with nothing in it.
-  const isRetyped = hasBoth && before !== null && after !== null && isObject(before) !== isObject(after);
-  return {
-    written: node.written.finish(before === undefined || isRetyped),
-    removed: node.removed.finish(after === undefined),
-  };
+  const isRetyped = before !== null && after !== null && isObject(before) !== isObject(after);
+  return { written: node.written.finish(isRetyped), removed: node.removed.finish(false) };
+}
+
+/** All the work of tracking a create is here. */
+function everyPathIn(schema: Schema, value: unknown): FieldSet {
+  if (typeof value !== 'object') return LEAF;
+  const node = new NodeBuilder();
+  if (isDivisibleObject(schema) && isObject(value)) {
+    for (const key in value) {
+      const field = schema.fields.get(key);
+      if (value[key] !== undefined)
+        node.add(field?.step ?? `f:${key}`, everyPathIn(field?.schema ?? schema.others ?? ANY_JSON, value[key]));
+    }
+  } else if (isDivisibleList(schema)) {
+    for (const [step, items] of itemsByStep(schema, value))
+      node.add(step, items.length > 1 ? LEAF : everyPathIn(schema.items, items[0]));
+  }
+  return node.finish(true) ?? LEAF;
 }
 
 class ChangesBuilder {

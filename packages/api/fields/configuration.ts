@@ -7,21 +7,23 @@ import { describeStep, type Fields, includesSelf, LEAF, NodeBuilder } from './fi
 import { isDivisibleList, isDivisibleObject, itemsByStep, stepToField, stepToItem } from './parts.ts';
 
 /** The fields that a configuration claims: its leaves, the keys of its maps and the items of its lists. */
-export function claimedBy(schema: Schema, value: unknown, path = ''): Fields {
+export function claimedBy(schema: Schema, value: unknown, path: string[] = []): Fields {
   const node = new NodeBuilder();
+  const claim = (step: string, child: Schema | undefined, childValue: unknown, isEntry: boolean): void => {
+    path.push(step);
+    if (!child) throw invalidConfiguration(path, 'field not declared in schema');
+    const claimed = claimedBy(child, childValue, path);
+    path.pop();
+    node.add(step, isEntry && !includesSelf(claimed) ? withSelf(claimed) : claimed);
+  };
   if (isDivisibleObject(schema) && isObject(value) && !isEmptyObject(value)) {
-    for (const key in value) {
-      const child = schemaAt(schema, key);
-      if (!child) throw invalidConfiguration(`${path}.${key}: field not declared in schema`);
-      const claimed = claimedBy(child, value[key], `${path}.${key}`);
-      node.add(stepToField(schema, key), schema.fields.has(key) ? claimed : withSelf(claimed));
-    }
+    for (const key in value)
+      claim(stepToField(schema, key), schemaAt(schema, key), value[key], !schema.fields.has(key));
   } else if (isDivisibleList(schema) && Array.isArray(value)) {
-    for (const [step, [item, repeated]] of itemsByStep(schema, value)) {
-      if (repeated !== undefined)
-        throw invalidConfiguration(`${path}: duplicate entries for key ${describeStep(step)}`);
-      if (step === 'k:{}') throw invalidConfiguration(`${path}: an item omits its keys, ${schema.keys.join(' and ')}`);
-      node.add(step, withSelf(claimedBy(schema.items, item, path + describeStep(step))));
+    for (const [step, items] of itemsByStep(schema, value)) {
+      if (items.length > 1) throw invalidConfiguration(path, `duplicate entries for key ${describeStep(step)}`);
+      if (step === 'k:{}') throw invalidConfiguration(path, `an item omits its keys, ${schema.keys.join(' and ')}`);
+      claim(step, schema.items, items[0], true);
     }
   } else {
     return LEAF;
@@ -30,11 +32,11 @@ export function claimedBy(schema: Schema, value: unknown, path = ''): Fields {
 }
 
 function withSelf(set: Fields): Fields {
-  return set === undefined || includesSelf(set) ? (set ?? LEAF) : { '.': LEAF, ...set };
+  return set ? { '.': LEAF, ...set } : LEAF;
 }
 
-function invalidConfiguration(cause: string): Error {
-  return badRequest(`failed to create typed patch object: ${cause}`);
+function invalidConfiguration(path: string[], cause: string): Error {
+  return badRequest(`failed to create typed patch object: ${path.map(describeStep).join('')}: ${cause}`);
 }
 
 export function mergeConfiguration(schema: Schema, live: unknown, wanted: unknown): unknown {
@@ -77,25 +79,27 @@ function mergeList(schema: ListSchema, live: unknown[], wanted: unknown[]): unkn
 }
 
 /**
- * Removes what the applier claimed `last` time and nobody, the applier included, has `owned` now.
+ * Removes what the applier has `released` and nobody, the applier included, has `owned` besides.
  * Returns undefined when nothing is left of the value.
  */
 export function removeAbandoned(
   schema: Schema,
   value: unknown,
-  last: Fields,
+  released: Fields,
   owned: Fields,
   keys: string[] = [],
 ): unknown {
-  if (!last) return value;
+  if (!released) return value;
   if (isDivisibleObject(schema) && isObject(value) && !isEmptyObject(value)) {
     const kept: JsonObject = {};
     for (const key in value) {
       const step = stepToField(schema, key);
       // A struct goes with the last of its owned fields, and takes its defaults along.
-      const isAbandoned = schema.fields.has(key) ? last[step] && !owned?.[step] : isLetGo(last[step], owned?.[step]);
+      const isAbandoned = schema.fields.has(key)
+        ? released[step] && !owned?.[step]
+        : isLetGo(released[step], owned?.[step]);
       if (isAbandoned && !keys.includes(key)) continue;
-      const child = removeAbandoned(schemaAt(schema, key) ?? ANY_JSON, value[key], last[step], owned?.[step]);
+      const child = removeAbandoned(schemaAt(schema, key) ?? ANY_JSON, value[key], released[step], owned?.[step]);
       if (child !== undefined) setOwn(kept, key, child);
     }
     return isEmptyObject(kept) && !includesSelf(owned) ? undefined : kept;
@@ -103,14 +107,14 @@ export function removeAbandoned(
   if (isDivisibleList(schema) && Array.isArray(value)) {
     return value.flatMap((item: unknown) => {
       const step = stepToItem(schema, item);
-      return isLetGo(last[step], owned?.[step])
+      return isLetGo(released[step], owned?.[step])
         ? []
-        : [removeAbandoned(schema.items, item, last[step], owned?.[step], schema.keys)];
+        : [removeAbandoned(schema.items, item, released[step], owned?.[step], schema.keys)];
     });
   }
   return value;
 }
 
-function isLetGo(last: Fields, owned: Fields): boolean {
-  return includesSelf(last) && !includesSelf(owned);
+function isLetGo(released: Fields, owned: Fields): boolean {
+  return includesSelf(released) && !includesSelf(owned);
 }

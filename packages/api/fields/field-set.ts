@@ -1,4 +1,5 @@
 // A set of paths into an object, kept in the form that managedFields stores, so that nothing is converted on a write.
+import { sameJson } from '../equal.ts';
 import { isEmptyObject, isObject } from '../json-value.ts';
 
 /**
@@ -44,6 +45,7 @@ export function union(a: Fields, b: Fields): Fields {
 
 export function difference(a: Fields, b: Fields): Fields {
   if (!a || !b) return a;
+  if (sameJson(a, b)) return undefined;
   const node = new NodeBuilder();
   for (const step in a) if (step !== SELF) node.add(step, difference(a[step], b[step]));
   return node.finish(includesSelf(a) && !includesSelf(b));

@@ -1,6 +1,6 @@
 // Lets a user move between `kubectl apply` and `kubectl apply --server-side`. The first keeps what it applied in an annotation.
 import { parseJson, stringifyJson } from '../codec/json.ts';
-import { checkNesting, type JsonObject } from '../json-value.ts';
+import { checkSize, type JsonObject } from '../json-value.ts';
 import { compare } from './compare.ts';
 import { claimedBy } from './configuration.ts';
 import { difference, type Fields, union } from './field-set.ts';
@@ -16,7 +16,7 @@ export function fieldsFromClientSideApply(live: object, { manager, schema }: Wri
   if (manager !== KUBECTL || !annotation) return undefined;
   try {
     const lastApplied = parseJson(annotation);
-    checkNesting(lastApplied);
+    checkSize(lastApplied);
     const changes = compare(schema, lastApplied, live);
     return difference(claimedBy(schema, lastApplied), union(changes?.written, changes?.removed));
   } catch {

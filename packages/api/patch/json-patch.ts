@@ -1,7 +1,7 @@
 import { stringifyJson } from '../codec/json.ts';
 import { badRequest, tooLarge, unprocessable } from '../errors.ts';
 import { sameJson } from '../equal.ts';
-import { checkNesting, cloneJson, isObject, type JsonObject, setOwn } from '../json-value.ts';
+import { checkSize, cloneJson, isObject, type JsonObject, setOwn } from '../json-value.ts';
 import { lookUp } from '../meta.ts';
 
 const MAX_OPERATIONS = 10_000;
@@ -33,7 +33,7 @@ export function applyJsonPatch(object: unknown, patch: unknown): unknown {
       throw unprocessable(`operation ${index + 1} of the JSON patch failed: ${error.message}`);
     }
   }
-  checkNesting(document.root.value);
+  checkSize(document.root.value);
   return document.root.value;
 }
 
@@ -90,7 +90,7 @@ class Document {
   #copy(location: Location): unknown {
     const value = read(location) ?? null;
     // Moves can have made it deeper than any body may be.
-    checkNesting(value);
+    checkSize(value);
     this.#copiedBytes += stringifyJson(value).length;
     if (this.#copiedBytes > MAX_COPIED_BYTES) throw new PatchFailure(`it copies more than ${MAX_COPIED_BYTES} bytes`);
     return cloneJson(value);

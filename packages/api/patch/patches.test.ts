@@ -36,10 +36,10 @@ describe('a JSON patch', () => {
   test('has limits on its length, its copies, its shifts and the depth that it builds', () => {
     const repeat = (count: number, operation: object) => Array.from({ length: count }, () => operation);
     expect(() => applyJsonPatch({}, repeat(10_001, { op: 'test', path: '/a' }))).toThrow(withCode(413));
-    expect(() => applyJsonPatch(document, repeat(40, { op: 'copy', from: '/list', path: '/list/-' }))).toThrow(
-      'copies more than',
-    );
-    expect(() => applyJsonPatch(Array(500_000).fill(0), repeat(1000, { op: 'add', path: '/0', value: 0 }))).toThrow(
+    expect(() =>
+      applyJsonPatch({ list: ['x'.repeat(1000)] }, repeat(40, { op: 'copy', from: '/list', path: '/list/-' })),
+    ).toThrow('copies more than');
+    expect(() => applyJsonPatch(Array(140_000).fill(0), repeat(1000, { op: 'add', path: '/0', value: 0 }))).toThrow(
       'shifts more than',
     );
     const wrap = [

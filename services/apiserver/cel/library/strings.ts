@@ -17,6 +17,12 @@ function offsetOf(text: string, position: bigint): number {
 const positionOf = (text: string, offset: number): number =>
   offset < 0 ? -1 : codePoints(text.slice(0, offset)).length;
 
+/** V8 searches backwards by trying every position in full. */
+function lastIndexOf(text: string, part: string, offset: number, budget: Budget): number {
+  budget.spend(lengthCost(text) * lengthCost(part));
+  return positionOf(text, text.lastIndexOf(part, offset));
+}
+
 function substring(text: string, start: bigint, end: bigint): string {
   if (start > end) throw new CelError(`invalid substring range. start: ${start}, end: ${end}`);
   return text.slice(offsetOf(text, start), offsetOf(text, end));
@@ -110,9 +116,11 @@ export const stringFunctions = [
   define('string#indexOf(string, int): int', (text: string, part: string, from: bigint) =>
     positionOf(text, text.indexOf(part, offsetOf(text, from))),
   ),
-  define('string#lastIndexOf(string): int', (text: string, part: string) => positionOf(text, text.lastIndexOf(part))),
-  define('string#lastIndexOf(string, int): int', (text: string, part: string, from: bigint) =>
-    positionOf(text, text.lastIndexOf(part, offsetOf(text, from))),
+  define('string#lastIndexOf(string): int', (text: string, part: string, budget: Budget) =>
+    lastIndexOf(text, part, text.length, budget),
+  ),
+  define('string#lastIndexOf(string, int): int', (text: string, part: string, from: bigint, budget: Budget) =>
+    lastIndexOf(text, part, offsetOf(text, from), budget),
   ),
   define('string#lowerAscii(): string', (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase())),
   define('string#upperAscii(): string', (text: string) => text.replace(/[a-z]+/g, (letters) => letters.toUpperCase())),
