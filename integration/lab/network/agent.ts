@@ -20,7 +20,11 @@ for (const port of [7000, 7001]) {
 }
 
 const udp = createSocket('udp4').bind(7000);
-udp.on('message', ({ length: bytes }, from) => udp.send(JSON.stringify({ pod, bytes }), from.port, from.address));
+const senders = new Set<string>();
+udp.on('message', ({ length: bytes }, from) => {
+  senders.add(from.address);
+  udp.send(JSON.stringify({ pod, bytes, senders: [...senders] }), from.port, from.address);
+});
 
 createHttpServer(({ url, headers }, response) => response.end(JSON.stringify({ pod, url, headers }))).listen(8080);
 

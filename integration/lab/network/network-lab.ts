@@ -61,6 +61,7 @@ export class NetworkLab {
       image: HELLO_IMAGE,
       command: ['chroot', '/machine', process.execPath, join(this.#folder, 'agent.cjs'), this.#folder],
       ports: [{ name: 'echo', containerPort: 7000 }],
+      securityContext: { capabilities: { add: ['NET_ADMIN'] } },
       volumeMounts: [{ name: 'machine', mountPath: '/machine' }],
     };
     const volumes = [{ name: 'machine', hostPath: { path: '/' } }];
@@ -74,7 +75,13 @@ export class NetworkLab {
       `${name}'s address`,
       async () => (await client.get(Pod, { namespace, name })).status.podIP,
     );
-    const agent: Agent = { address, tcp: remote('tcp'), udp: remote('udp'), dns: remote('dns') };
+    const agent: Agent = {
+      address,
+      tcp: remote('tcp'),
+      udp: remote('udp'),
+      dns: remote('dns'),
+      sendFrom: remote('sendFrom'),
+    };
     await answers(agent.tcp, { host: '127.0.0.1', port: 7000 }, name);
     return agent;
   }

@@ -223,6 +223,15 @@ describe('in userspace mode', () => {
     expect(await far.tcp({ host, port: await listen(server, { host, port: 0 }) })).toEqual({ client: node2 });
   });
 
+  test('a pod cannot send under an address that is not its own', async () => {
+    const source = client.address.replace(/\d+$/, '250');
+    const target = { host: far.address, port: 7000 };
+    await lab.cluster.kubectl('exec', 'client', '--', 'ip', 'address', 'add', `${source}/32`, 'dev', 'lo');
+    await client.sendFrom({ source, ...target });
+    const { senders } = await answers(client.udp, target, 'far');
+    expect([senders?.includes(client.address), senders?.includes(source)]).toEqual([true, false]);
+  });
+
   test('a backend that is silent or refuses costs no connection', async () => {
     const service = await lab.service('patchy', { ports: [{ port: 80 }] });
     // No host of the lab has the first address, and nothing on node-2 listens on the port.

@@ -11,6 +11,8 @@ export interface Sighting {
   readonly client?: string;
   readonly port?: number;
   readonly bytes?: number;
+  /** Every address from which the pod has had a datagram. */
+  readonly senders?: string[];
   readonly failure?: string;
 }
 
@@ -47,6 +49,15 @@ export const probes = {
       udpSocket.send(Buffer.alloc(bytes), port, host);
       return String((await once(udpSocket, 'message', { signal: AbortSignal.timeout(UDP_PATIENCE_MS) }))[0]);
     }),
+
+  /** Sends one datagram from another of this host's addresses. */
+  async sendFrom({ source, host, port }: Attempt & { source: string }): Promise<string> {
+    const socket = createSocket('udp4');
+    await once(socket.bind(0, source), 'listening');
+    await new Promise((resolve) => socket.send('hello', port, host, resolve));
+    socket.close();
+    return source;
+  },
 
   dns: ({ name, type }: { name: string; type: string }): Promise<unknown> => {
     const resolver = new Resolver();

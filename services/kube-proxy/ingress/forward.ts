@@ -1,7 +1,15 @@
-import { type IncomingMessage, request as sendRequest, type ServerResponse, STATUS_CODES } from 'node:http';
+import {
+  type IncomingMessage,
+  request as sendRequest,
+  type Server,
+  type ServerResponse,
+  STATUS_CODES,
+} from 'node:http';
 import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream';
 import type { Clock } from '#process/clock';
+import { messageOf } from '#process/errors';
+import type { Logger } from '#process/log';
 import { dial } from '../relay/dial.ts';
 import { splice } from '../relay/tcp.ts';
 import type { Balancer } from '../services/balancer.ts';
@@ -13,6 +21,7 @@ const FORWARDING = ['forwarded', 'x-forwarded-for', 'x-forwarded-host', 'x-forwa
 
 export interface Gateway {
   readonly clock: Clock;
+  readonly log: Logger;
   readonly halfCloseTimeoutMs: number;
   /** The balancer for a host and path, or the status that says why there is none. */
   readonly route: (host: string, path: string) => Balancer | 404 | 503;
@@ -21,6 +30,11 @@ export interface Gateway {
 /** Names and values in turn, as in `rawHeaders`. */
 function headersWithout({ rawHeaders }: IncomingMessage, dropped: readonly string[]): string[] {
   return rawHeaders.filter((_, at) => !dropped.includes(rawHeaders[at - (at % 2)]?.toLowerCase() ?? ''));
+}
+
+function headOf(firstLine: string, headers: readonly string[]): Buffer {
+  const lines = headers.map((text, at) => (at % 2 === 0 ? `${text}: ` : `${text}\r\n`));
+  return Buffer.from(`${firstLine}\r\n${lines.join('')}\r\n`, 'latin1');
 }
 
 function headersForBackend(request: IncomingMessage): string[] {
@@ -46,11 +60,7 @@ async function connectFor({ url = '', headers, socket }: IncomingMessage, gatewa
   return (remoteAddress && (await dial(balancer, remoteAddress, gateway.clock))) || 503;
 }
 
-export async function forwardRequest(
-  request: IncomingMessage,
-  response: ServerResponse,
-  gateway: Gateway,
-): Promise<void> {
+async function forwardRequest(request: IncomingMessage, response: ServerResponse, gateway: Gateway): Promise<void> {
   function fail(status: number): void {
     if (response.headersSent) response.destroy();
     else response.writeHead(status, { 'content-type': 'text/plain' }).end(`${status} ${STATUS_CODES[status]}\n`);
@@ -72,12 +82,11 @@ export async function forwardRequest(
   request.pipe(outgoing);
 }
 
-/** A WebSocket, say. The connection becomes a tunnel only once the backend agrees, or it would be a way past the rules. */
-export async function forwardUpgrade(request: IncomingMessage, early: Buffer, gateway: Gateway): Promise<void> {
+/** The connection becomes a tunnel only once the backend agrees, or it would be a way past the rules. */
+async function forwardWebSocket(request: IncomingMessage, early: Buffer, gateway: Gateway): Promise<void> {
   const client = request.socket.on('error', () => {});
   function writeHead(status: number, headers: readonly string[]): void {
-    const lines = headers.map((text, at) => (at % 2 === 0 ? `${text}: ` : `${text}\r\n`));
-    client.write(`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}\r\n${lines.join('')}\r\n`, 'latin1');
+    client.write(headOf(`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}`, headers));
   }
   function fail(status: number): void {
     writeHead(status, ['Connection', 'close', 'Content-Length', '0']);
@@ -106,4 +115,31 @@ export async function forwardUpgrade(request: IncomingMessage, early: Buffer, ga
       splice(client, backend, gateway.halfCloseTimeoutMs);
     })
     .end();
+}
+
+/**
+ * Some clients offer HTTP/2 with every request, and a tunnel for that would carry any path. Node has already let go of
+ * the connection, so the request is put back without the offer and read again.
+ */
+function declineUpgrade(server: Server, request: IncomingMessage, early: Buffer): void {
+  const { socket, method, url, httpVersion } = request;
+  const head = headOf(`${method} ${url} HTTP/${httpVersion}`, headersWithout(request, ['upgrade']));
+  socket.unshift(Buffer.concat([head, early]));
+  server.emit('encrypted' in socket ? 'secureConnection' : 'connection', socket);
+}
+
+/** Has the server pass each request to the backend that the gateway names. */
+export function forwardFrom(server: Server, gateway: Gateway): Server {
+  function guard(work: Promise<void>, client: { destroy(): unknown }): void {
+    work.catch((error: unknown) => {
+      gateway.log.debug(`Ingress: ${messageOf(error)}`);
+      client.destroy();
+    });
+  }
+  server.on('request', (request, response) => guard(forwardRequest(request, response, gateway), response));
+  return server.on('upgrade', (request, client, early) => {
+    if (request.headers.upgrade?.toLowerCase() === 'websocket')
+      guard(forwardWebSocket(request, early, gateway), client);
+    else declineUpgrade(server, request, early);
+  });
 }

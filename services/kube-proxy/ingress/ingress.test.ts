@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { pino } from 'pino';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import type { HTTPIngressPath, Ingress } from '#api/types';
@@ -9,7 +10,7 @@ import { systemClock } from '#process/clock';
 import { listen } from '#process/listen';
 import { loopbackRoute, metadataOf } from '../samples.ts';
 import { Balancer } from '../services/balancer.ts';
-import { forwardRequest, forwardUpgrade, type Gateway } from './forward.ts';
+import { forwardFrom, type Gateway } from './forward.ts';
 import { findTarget, servedIngresses } from './routing.ts';
 
 const ingress = (name: string, spec: Ingress['spec']): Ingress => ({
@@ -86,11 +87,11 @@ describe('forwarding', () => {
     );
     const gateway: Gateway = {
       clock: systemClock,
+      log: pino({ level: 'silent' }),
       halfCloseTimeoutMs: 60_000,
       route: (_, path) => (path === '/missing' ? 404 : balancers[Number(path === '/empty')]!),
     };
-    front = createServer((request, response) => void forwardRequest(request, response, gateway));
-    front.on('upgrade', (request, _, early) => void forwardUpgrade(request, early, gateway));
+    front = forwardFrom(createServer(), gateway);
     port = await listen(front, { host, port: 0 });
   });
   afterAll(() => [front, backend].forEach((server) => server.close()));
@@ -133,6 +134,11 @@ describe('forwarding', () => {
     socket.send('ping');
     expect(String((await once(socket, 'message'))[0])).toBe('ping');
     socket.close();
+  });
+
+  test('a request that offers HTTP/2 is served as it is', async () => {
+    const rest = 'Connection: Upgrade, close\r\nUpgrade: h2c\r\nContent-Length: 5\r\n\r\norder';
+    expect(await exchange('POST /', rest)).toContain('"body":"order"');
   });
 
   test('an upgrade that the backend refuses opens no tunnel', async () => {

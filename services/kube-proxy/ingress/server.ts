@@ -4,7 +4,6 @@ import { Ingress, IngressClass, Service } from '#api/kinds';
 import type { Cache } from '#client/cache';
 import type { Informers } from '#client/informers';
 import type { WatchContext } from '#client/watcher';
-import { messageOf } from '#process/errors';
 import { listen } from '#process/listen';
 import type { Redirect } from '../kernel/redirects.ts';
 import type { RelayOptions } from '../relay/listener.ts';
@@ -12,7 +11,7 @@ import type { Balancer } from '../services/balancer.ts';
 import type { ServiceProxy } from '../services/proxy.ts';
 import { routeKey } from '../services/table.ts';
 import { Certificates } from './certificates.ts';
-import { forwardRequest, forwardUpgrade } from './forward.ts';
+import { forwardFrom } from './forward.ts';
 import { findTarget, secretsByHost, servedIngresses } from './routing.ts';
 
 const HTTP_PORT = 80;
@@ -71,15 +70,7 @@ export class IngressServer {
 
   async #open(server: Server, nodePort: number): Promise<Redirect> {
     const { address, log } = this.#options;
-    const gateway = { ...this.#options, route: this.#route.bind(this) };
-    function guard(work: Promise<void>, client: { destroy(): unknown }): void {
-      work.catch((error: unknown) => {
-        log.debug(`Ingress: ${messageOf(error)}`);
-        client.destroy();
-      });
-    }
-    server.on('request', (request, response) => guard(forwardRequest(request, response, gateway), response));
-    server.on('upgrade', (request, client, early) => guard(forwardUpgrade(request, early, gateway), client));
+    forwardFrom(server, { ...this.#options, route: (host, path) => this.#route(host, path) });
     // An upload may take as long as it likes. The limit on the time for headers stays.
     server.requestTimeout = 0;
     server.maxConnections = MAX_CONNECTIONS;
