@@ -9,7 +9,7 @@ steps:
   - wait: 2s
   - heal: all
   - run:
-      command: kubectl annotate deployment hello --overwrite written=after --request-timeout 1s
+      command: kubectl annotate deployment hello --overwrite written=after --request-timeout 2s
       within: 10s
   - ready: 10s
 expect:

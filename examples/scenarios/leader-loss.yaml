@@ -6,7 +6,7 @@ traffic:
 steps:
   - kill: leader/scheduler
   - run:
-      command: kubectl delete pods --selector app=hello --dry-run=server --request-timeout 1s
+      command: kubectl delete pods --selector app=hello --dry-run=server --request-timeout 2s
       within: 5s
   # Only a new leader can place the fourth pod.
   - run: kubectl scale deployment hello --replicas 4

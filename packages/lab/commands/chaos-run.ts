@@ -11,15 +11,15 @@ import { type Cli, type CommandDefinition, examples, folderOf, wholeNumber } fro
 const API_LIMIT_MS = 2000;
 
 async function runScenario(command: Command, file: string, cli: Cli): Promise<void> {
-  const [{ readScenario }, { Run }, { htmlReport, junitReport }, { openAdminApi }] = await Promise.all([
+  const [{ readScenario, withPatience }, { Run }, { htmlReport, junitReport }, { openAdminApi }] = await Promise.all([
     import('../scenario/read-scenario.ts'),
     import('../scenario/run.ts'),
     import('../scenario/reports.ts'),
     import('../scenario/open-api.ts'),
   ]);
   const folder = folderOf(command);
-  const options = command.opts<{ seed?: number; report?: string }>();
-  const scenario = readScenario(file, folder.require().spec, options.seed);
+  const options = command.opts<{ seed?: number; report?: string; patience: number }>();
+  const scenario = withPatience(readScenario(file, folder.require().spec, options.seed), Math.max(1, options.patience));
   const status = await ask(folder, 'status', {});
   if (status.faults.length > 0) {
     throw new UserError(`faults are in force (${status.faults.join(', ')}). Run \`pinnace chaos heal\` first`);
@@ -52,6 +52,7 @@ export const chaosRun: CommandDefinition = (chaos, cli) => {
     .command('run <file>')
     .description('run a scenario with checks, then heal. The exit code is the verdict')
     .option('--seed <number>', "for the random steps, in place of the file's", wholeNumber(Number.MAX_SAFE_INTEGER))
+    .option('--patience <factor>', 'multiply every time limit, for a slow machine', wholeNumber(1000), 1)
     .option('--report <folder>', "for report.html, report.json and junit.xml (default: in the cluster's folder)")
     .addHelpText('after', examples('pinnace chaos run examples/scenarios/node-loss.yaml'));
   command.action((file: string) => runScenario(command, file, cli));

@@ -53,6 +53,14 @@ function readTraffic(item: YamlValue, spec: ClusterSpec, steps: readonly Step[])
   };
 }
 
+/** For a slow machine: the same scenario with its time limits multiplied. */
+export function withPatience(scenario: Scenario, factor: number): Scenario {
+  const steps = scenario.steps.map((step) =>
+    'withinMs' in step && step.withinMs !== undefined ? { ...step, withinMs: step.withinMs * factor } : step,
+  );
+  return { ...scenario, steps, maxOutageMs: scenario.maxOutageMs && scenario.maxOutageMs * factor };
+}
+
 /** Finds every mistake that can be found before the run. `seedOverride` is the command line's. */
 export function readScenario(file: string, spec: ClusterSpec, seedOverride?: number): Scenario {
   const root = YamlValue.parse(file, readTextFile(file));

@@ -25,7 +25,9 @@ const MAX_RECORD_AGE_MS = 7 * 86_400_000;
 
 /** A connection does not reconnect: the library would drop what is published meanwhile without saying so. */
 function open({ servers, ...tls }: NatsAccess): Promise<NatsConnection> {
-  return connect({ servers, tls, reconnect: false, timeout: CONNECT_TIMEOUT_MS, pingInterval: PING_INTERVAL_MS });
+  const timing = { timeout: CONNECT_TIMEOUT_MS, pingInterval: PING_INTERVAL_MS };
+  // The library's own resolver skips /etc/hosts, and would wait for a name server that may be out of reach.
+  return connect({ servers, tls, reconnect: false, resolve: false, ...timing });
 }
 
 /** Makes the stream that keeps the records, unless it is there. */

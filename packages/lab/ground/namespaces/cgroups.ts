@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import type { Clock } from '#process/clock';
 import { hasCode, UserError } from '#process/errors';
 import { poll } from '../../host/poll.ts';
-import { type Budget, budgetFiles, type Hierarchy, parseHierarchies } from './hierarchies.ts';
+import { type Budget, budgetFiles, type Hierarchy, parseHierarchies, weightFiles } from './hierarchies.ts';
 
 const NEEDED_CONTROLLERS = ['cpu', 'memory', 'pids'];
 const REMOVAL_LIMIT_MS = 30_000;
@@ -124,13 +124,22 @@ export class Cgroup {
   }
 
   limit(budget: Budget): void {
+    this.#set((hierarchy) => budgetFiles(hierarchy, budget));
+  }
+
+  weighAs(processCount: number): void {
+    this.#set((hierarchy) => weightFiles(hierarchy, processCount));
+  }
+
+  #set(filesFor: (hierarchy: Hierarchy) => [string, string][]): void {
     for (const [hierarchy, folder] of this.#places) {
-      for (const [file, value] of budgetFiles(hierarchy, budget)) {
+      for (const [file, value] of filesFor(hierarchy)) {
         try {
           writeFileSync(join(folder, file), value);
         } catch (error) {
           // Version 1 refuses a quota above an ancestor's, which is then the tighter budget.
-          if (!hasCode(error, 'EINVAL')) throw error;
+          // A kernel that is built without quotas has no such file, and cgroups let nobody create one.
+          if (!hasCode(error, 'EINVAL', 'EACCES')) throw error;
         }
       }
     }

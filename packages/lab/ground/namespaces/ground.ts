@@ -19,6 +19,8 @@ import { claimSubnet, disconnectMachine, nft, removeRulesOfDeadLabs, Switch } fr
 import { cutRules, machineName, publishApiRule } from './rules.ts';
 import { subnetPrefix } from './subnets.ts';
 
+/** On a busy machine a cgroup competes as one process, however many it holds. A lab has about this many at work. */
+const LAB_WEIGHT = 8;
 const FIRST_HOST_BYTE = 10;
 /** Load balancers have the subnet's last 32 addresses. */
 const FIRST_LOAD_BALANCER_BYTE = 224;
@@ -57,6 +59,7 @@ export async function openNamespaceGround(
   const labCgroup = Cgroup.forLab(link);
   folder.update({ lastRange: subnet.index, lastPort: apiPort, cgroups: labCgroup.folders });
   labCgroup.create().delegate('system');
+  labCgroup.weighAs(LAB_WEIGHT);
   const network = await Switch.start(env, prefix);
   await network.connectMachine(link);
 

@@ -51,6 +51,12 @@ export interface Budget {
   readonly memoryBytes: number;
 }
 
+/** The files that give a cgroup the share of the processors that `count` processes would get. */
+export function weightFiles({ version, controllers }: Hierarchy, count: number): [string, string][] {
+  if (version === 2) return [['cpu.weight', String(100 * count)]];
+  return controllers.split(',').includes('cpu') ? [['cpu.shares', String(1024 * count)]] : [];
+}
+
 const CPU_PERIOD_US = 100_000;
 const MIN_QUOTA_US = 1000;
 
