@@ -23,7 +23,7 @@ let node1: string, node2: string;
 
 function useLab(mode: string) {
   beforeAll(async () => {
-    lab = await NetworkLab.start([`--kube-proxy-arg=--proxy-mode=${mode}`]);
+    lab = await NetworkLab.start(['--timing=upstream', `--kube-proxy-arg=--proxy-mode=${mode}`]);
     [near, far, client, node1, node2] = await Promise.all([
       lab.agent('near', 'node-1', echoes.selector),
       lab.agent('far', 'node-2', echoes.selector),
