@@ -1,10 +1,11 @@
+import type { IncomingMessage } from 'node:http';
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { generateKey, issue, selfSign, signerOf } from '#lab/pki/certificates';
 import { listen } from '#process/listen';
 
 /** What it returns is the reply. When it throws, the reply is a 500. */
-export type JsonHandler = (body: never) => unknown;
+export type JsonHandler = (body: never, request: IncomingMessage) => unknown;
 
 export interface JsonServer {
   readonly url: string;
@@ -16,8 +17,12 @@ export interface JsonServer {
   close(): void;
 }
 
-/** An HTTPS server that stands in for a webhook or an identity provider. */
-export async function startJsonServer(names: string[] = [], host: string = '127.0.0.1'): Promise<JsonServer> {
+/** An HTTPS server that stands in for a webhook or an identity provider. With `clientCa`, it needs a certificate from that. */
+export async function startJsonServer(
+  names: string[] = [],
+  host: string = '127.0.0.1',
+  clientCa?: string,
+): Promise<JsonServer> {
   const signer = signerOf('webhook-ca', generateKey());
   const { certificate, key } = issue(
     signer,
@@ -25,12 +30,15 @@ export async function startJsonServer(names: string[] = [], host: string = '127.
     Date.now(),
   );
   const handlers = new Map<string, JsonHandler>();
-  const server = createServer({ cert: certificate, key }, (request, response) => {
-    const handler = handlers.get(request.url?.split('?')[0] ?? '');
-    (request.method === 'POST' ? json(request) : Promise.resolve())
-      .then(async (body) => response.end(JSON.stringify(await handler?.(body as never))))
-      .catch(() => response.writeHead(500).end());
-  });
+  const server = createServer(
+    { cert: certificate, key, ca: clientCa, requestCert: clientCa !== undefined },
+    (request, response) => {
+      const handler = handlers.get(request.url?.split('?')[0] ?? '');
+      (request.method === 'POST' ? json(request) : Promise.resolve())
+        .then(async (body) => response.end(JSON.stringify(await handler?.(body as never, request))))
+        .catch(() => response.writeHead(500).end());
+    },
+  );
   const port = await listen(server, { host, port: 0 });
   const close = (): void => server.close().closeAllConnections();
   return { url: `https://${host}:${port}`, port, ca: selfSign(signer, Date.now()), handlers, close };

@@ -2,10 +2,10 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { conditionHolds, findCondition } from '#api/conditions';
 import { APIService, ConfigMap, CustomResourceDefinition, Namespace, Service } from '#api/kinds';
 import { type Cluster, type Reply, startCluster } from '../../support/cluster.ts';
+import { startJsonServer } from '../../support/json-server.ts';
 import { until } from '../../support/until.ts';
 import { watchOverRest } from '../../support/watch.ts';
 import { ANYTHING, APPLY, definition, DEFINITIONS, instance, MERGE, pathOf, version } from './definitions.ts';
-import { startExtensionServer } from './extension-server.ts';
 
 let cluster: Cluster;
 
@@ -164,8 +164,9 @@ describe.concurrent('a custom resource', () => {
   });
 
   test('is converted between versions by its webhook, which is not asked about the stored one', async () => {
-    const webhook = await startExtensionServer('127.0.0.1', (_, body) => {
-      const { uid, desiredAPIVersion: apiVersion, objects } = JSON.parse(body).request;
+    const webhook = await startJsonServer();
+    webhook.handlers.set('/convert', (review: any) => {
+      const { uid, desiredAPIVersion: apiVersion, objects } = review.request;
       const convert = ({ spec, ...rest }: any) => ({
         ...rest,
         apiVersion,
@@ -178,7 +179,7 @@ describe.concurrent('a custom resource', () => {
       version(ANYTHING, { deprecated: true }),
       version(ANYTHING, { name: 'v2', storage: false }),
     );
-    const clientConfig = { url: `https://127.0.0.1:${webhook.port}/convert`, caBundle: webhook.caBundle };
+    const clientConfig = { url: `${webhook.url}/convert`, caBundle: btoa(webhook.ca) };
     draft.spec.conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
     await cluster.client.create(CustomResourceDefinition, draft);
     const watch = await watchOverRest(cluster, `${pathOf('Rod', 'v2')}?watch=1`);
@@ -293,19 +294,20 @@ test('an APIService hands its group to a server, which learns who the user is an
     client.find(ConfigMap, { namespace: 'kube-system', name: 'extension-apiserver-authentication' }),
   );
   const resources = [{ name: 'echoes', singularName: 'echo', kind: 'Echo', namespaced: false, verbs: ['create'] }];
-  const server = await startExtensionServer(
-    'echo.default.svc',
-    ({ url, headers }, body) =>
-      url === '/apis/echo.example/v1' ? { groupVersion: 'echo.example/v1', resources } : { url, headers, body },
+  const server = await startJsonServer(
+    ['echo.default.svc'],
+    '127.0.0.1',
     published.data?.['requestheader-client-ca-file'] ?? '',
   );
+  server.handlers.set('/apis/echo.example/v1', () => ({ groupVersion: 'echo.example/v1', resources }));
+  server.handlers.set('/apis/echo.example/v1/echoes', (body, { url, headers }) => ({ url, headers, body }));
   const service = { namespace: 'default', name: 'echo' };
   const spec = {
     group: 'echo.example',
     version: 'v1',
     groupPriorityMinimum: 100,
     versionPriority: 10,
-    caBundle: server.caBundle,
+    caBundle: btoa(server.ca),
   };
   await client.create(Service, { metadata: service, spec: { type: 'ExternalName', externalName: '127.0.0.1' } });
   const { metadata } = await client.create(APIService, {
@@ -319,10 +321,11 @@ test('an APIService hands its group to a server, which learns who the user is an
   expect(await cluster.kubectl('api-resources', '--api-group=echo.example', '-o', 'name')).toBe(
     'echoes.echo.example\n',
   );
-  const { body } = await request('POST', '/apis/echo.example/v1/echoes?x=1', 'hello', {
+  const { text } = await request('POST', '/apis/echo.example/v1/echoes?x=1', '"hello"', {
     'x-remote-user': 'other',
     'x-remote-extra-scope': 'all',
   });
+  const body = JSON.parse(text);
   expect(body).toMatchObject({
     url: '/apis/echo.example/v1/echoes?x=1',
     body: 'hello',

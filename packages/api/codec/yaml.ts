@@ -53,8 +53,9 @@ export function parseYaml(text: string, duplicateKeys?: string[]): unknown {
     duplicateKeys?.push(/[^:\s'"]+/.exec(text.slice(mark?.position))?.[0] ?? '');
     document = read(true);
   }
+  if (document === undefined) throw new Error('it is empty');
   checkExpansion(document, { remaining: MAX_EXPANDED_SIZE }, 0);
-  return document ?? null;
+  return document;
 }
 
 /** An alias is a shared reference, so a few lines can stand for billions of values, or for a cycle. */

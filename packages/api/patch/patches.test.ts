@@ -93,6 +93,11 @@ describe('a strategic patch', () => {
     });
   });
 
+  test('deletes from a list of strings that it has just brought', () => {
+    const patch = { finalizers: ['a', 'b'], '$deleteFromPrimitiveList/finalizers': ['a'] };
+    expect(applyStrategicPatch(schemaNamed('ObjectMeta'), {}, patch)).toEqual({ finalizers: ['b'] });
+  });
+
   test('refuses an item without its key', () =>
     expect(() => strategic(spec, { containers: [{ image: 'i' }] })).toThrow(withCode(400)));
 

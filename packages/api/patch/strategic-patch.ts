@@ -39,15 +39,14 @@ function mergeField(parent: Schema, name: string, original: unknown, changes: Js
     const schema = (parent.type === 'object' && schemaAt(parent, name)) || ANY_JSON;
     return field?.patchStrategies.includes('replace') ? change : mergeObject(schema, original, change);
   }
-  if (!Array.isArray(original) || (change !== undefined && !Array.isArray(change))) {
-    return change === undefined ? original : asNewValue(change);
-  }
-
   const order = listDirective(changes, SET_ORDER + name);
-  const merged = change === undefined ? original : mergeList(field, original, change, order);
-  const ordered = order && change === undefined ? orderMergedList(merged, order, original, field?.patchKey) : merged;
+  let merged = original;
+  if (Array.isArray(original) && Array.isArray(change)) merged = mergeList(field, original, change, order);
+  else if (change !== undefined) merged = asNewValue(change);
+  else if (Array.isArray(original) && order) merged = orderMergedList(original, order, original, field?.patchKey);
+
   const unwanted = new Set(listDirective(changes, DELETE_VALUES + name));
-  return unwanted.size === 0 ? ordered : ordered.filter((value) => !unwanted.has(value));
+  return Array.isArray(merged) && unwanted.size > 0 ? merged.filter((value) => !unwanted.has(value)) : merged;
 }
 
 function mergeList(

@@ -5,7 +5,7 @@ export class CelError extends Error {}
 export class CostError extends CelError {}
 
 /** As upstream's. A unit is about one step of evaluation, one item of a list or ten characters. */
-export const EXPRESSION_COST_LIMIT = 1_000_000;
+const EXPRESSION_COST_LIMIT = 1_000_000;
 export const REQUEST_COST_LIMIT = 10_000_000;
 
 /** What all the expressions that judge one object may cost together, so that none can hold the event loop. */
