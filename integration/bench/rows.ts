@@ -4,6 +4,7 @@ import { create, protobufCreate } from './rows/create.ts';
 import { customResources } from './rows/custom-resources.ts';
 import { failover } from './rows/failover.ts';
 import { fanOut } from './rows/fan-out.ts';
+import { flood } from './rows/flood.ts';
 import { get } from './rows/get.ts';
 import { idleCpu } from './rows/idle-cpu.ts';
 import { job } from './rows/job.ts';
@@ -34,6 +35,7 @@ export const rows: readonly Row[] = [
   list,
   protobufList,
   fanOut,
+  flood,
   rollout,
   job,
   namespaceDeletion,

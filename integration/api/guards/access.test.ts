@@ -351,3 +351,15 @@ describe.concurrent('over REST', () => {
     expect(timeline + cluster.logs()).not.toMatch(/hunter22|aHVudGVyMjI/);
   });
 });
+
+test('a restart mends the default roles, keeps what was added, and leaves alone one that opts out', async () => {
+  const own = rule('get', 'pods');
+  const optOut = { annotations: { 'rbac.authorization.kubernetes.io/autoupdate': 'false' } };
+  await admin.patch(ClusterRole, { name: 'system:monitoring' }, { rules: [own] });
+  await admin.patch(ClusterRole, { name: 'system:auth-delegator' }, { metadata: optOut, rules: [own] });
+  await cluster.pinnace('chaos', 'kill', 'control-1/apiserver');
+  await cluster.pinnace('chaos', 'start', 'control-1/apiserver');
+  const rulesOf = async (name: string) => (await until('the apiserver', () => admin.get(ClusterRole, { name }))).rules;
+  expect(await rulesOf('system:monitoring')).toEqual([own, expect.anything(), rule('get', 'nodes/metrics')]);
+  expect(await rulesOf('system:auth-delegator')).toEqual([own]);
+});

@@ -18,6 +18,10 @@ export function request(method: string, path: string, body?: object, type = JSON
   return Buffer.concat([Buffer.from(head), payload]);
 }
 
+/** The same request, which the admin makes in another user's name. */
+export const asUser = (user: string, bytes: Buffer): Buffer =>
+  Buffer.from(bytes.toString('latin1').replace('\r\n', `\r\nImpersonate-User: ${user}\r\n`), 'latin1');
+
 export interface Watch {
   /** Resolves when the watcher says that it has seen enough, and fails if the stream ends before. */
   readonly done: Promise<void>;
@@ -25,6 +29,7 @@ export interface Watch {
 
 /** The one client that drives both clusters, as their admin. */
 export class Client {
+  readonly kubeconfigFile: string;
   readonly #options: ConnectionOptions;
   readonly #opened: Connection[] = [];
   readonly #idle: Connection[] = [];
@@ -32,10 +37,11 @@ export class Client {
   constructor(kubeconfigFile: string) {
     const { server, ca, cert, key } = readKubeconfig(kubeconfigFile);
     const { hostname, port } = new URL(server);
+    this.kubeconfigFile = kubeconfigFile;
     this.#options = { host: hostname, port: Number(port), secureContext: createSecureContext({ ca, cert, key }) };
   }
 
-  async #take(): Promise<Connection> {
+  async take(): Promise<Connection> {
     const idle = this.#idle.pop();
     if (idle) return idle;
     const connection = await Connection.open(this.#options);
@@ -45,7 +51,7 @@ export class Client {
 
   /** For setting up and checking, where the client's own cost does not matter. */
   async call<T = unknown>(method: string, path: string, body?: object, type?: string): Promise<T> {
-    const connection = await this.#take();
+    const connection = await this.take();
     const parts: Buffer[] = [];
     await connection.send(request(method, path, body, type), { onBody: (bytes) => parts.push(Buffer.from(bytes)) });
     this.#idle.push(connection);
@@ -63,7 +69,7 @@ export class Client {
 
   /** Sends every request, `clients` at a time, and gives the milliseconds that it took. Each must get `status`. */
   async load(requests: readonly Buffer[], status: number, clients: number = CLIENTS): Promise<number> {
-    const connections = await Promise.all(Array.from({ length: clients }, () => this.#take()));
+    const connections = await Promise.all(Array.from({ length: clients }, () => this.take()));
     const queue = requests.values();
     const startedMs = performance.now();
     await Promise.all(
@@ -81,7 +87,7 @@ export class Client {
 
   /** Resolves once the server has accepted the watch. `isEnough` gets the stream's bytes as they come. */
   async watchBytes(path: string, isEnough: (bytes: Buffer) => boolean): Promise<Watch> {
-    const connection = await this.#take();
+    const connection = await this.take();
     const [accepted, enough] = [deferred(), deferred()];
     const onBody = (bytes: Buffer): void => {
       if (!isEnough(bytes)) return;

@@ -1,5 +1,6 @@
 import { badRequest } from '#api/errors';
 import { SelfSubjectReview, TokenReview } from '#api/kinds';
+import { toTime } from '#api/time';
 import { defineResource } from '../registry/definition.ts';
 import { toUserInfo } from './users.ts';
 
@@ -20,5 +21,9 @@ export const tokenReviews = defineResource(TokenReview, {
 /** `kubectl auth whoami`. */
 export const selfSubjectReviews = defineResource(SelfSubjectReview, {
   verbs: ['create'],
-  answer: (review, { request }) => ({ ...review, status: { userInfo: toUserInfo(request.user) } }),
+  answer: (review, { request, nowMs }) => ({
+    ...review,
+    metadata: { creationTimestamp: toTime(nowMs) },
+    status: { userInfo: toUserInfo(request.user) },
+  }),
 });
