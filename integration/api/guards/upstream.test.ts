@@ -195,13 +195,14 @@ const stories: Record<string, { stored: Step[]; asked: Step[] }> = {
 
 async function differencesOver(step: Step): Promise<string[]> {
   const refusals = new Set<string | undefined>();
-  const differences = await compare(pair, async (send) => {
+  const noting: Step = async (send) => {
     const reply = await step(send);
     if (reply.status === 403) refusals.add((reply.body as Status).message);
     return reply;
-  });
+  };
+  const differences = await compare(pair, [{ title: '', ask: noting }]);
   // Upstream gives even a review, which is never stored, a field manager.
-  const telling = differences.filter((line) => !/^\.body\.metadata\.managedFields: ours undefined/.test(line));
+  const telling = differences.filter((line) => !line.includes('.managedFields: ours undefined'));
   return refusals.size > 1 ? [...telling, [...refusals].join(' is not ')] : telling;
 }
 

@@ -44,10 +44,19 @@ test.each(['is delivered', 'is overdue'])('a bulk seat is kept until the reply %
   expect(level.bulk.taken).toBe(0);
 });
 
-test('a request that has waited too long is refused and leaves its queue', async () => {
+test('a bulk request that never ends gives its seat to the next', async () => {
   const { level, take, pass } = setUp();
   await Promise.all([take(BULK_COST), take(BULK_COST)]);
-  const late = take(BULK_COST).catch((error: unknown) => error);
+  const next = take(BULK_COST);
+  await pass(1000);
+  await next;
+  expect([level.bulk.taken, level.bulk.waiting]).toEqual([1, 0]);
+});
+
+test('a request that has waited too long is refused and leaves its queue', async () => {
+  const { level, take, pass } = setUp();
+  await Promise.all(Array.from({ length: 10 }, () => take(1)));
+  const late = take(1).catch((error: unknown) => error);
   await pass(15_000);
-  expect([await late, level.bulk.waiting]).toMatchObject([{ code: 429, why: 'time-out' }, 0]);
+  expect([await late, level.ordinary.waiting]).toMatchObject([{ code: 429, why: 'time-out' }, 0]);
 });

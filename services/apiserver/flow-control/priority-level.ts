@@ -8,8 +8,8 @@ import { BULK_COST } from './work.ts';
 
 /** One bulk request uses the CPU while the other waits for its client. More would only lengthen the loop's turn. */
 const BULK_SEATS = 2;
-/** A client that reads more slowly than this costs little CPU, and must not keep others waiting. */
-const MAX_DELIVERY_MS = 1000;
+/** A request that takes longer is waiting for a slow client or a webhook, and goes on without its seat. */
+const MAX_BULK_TURN_MS = 1000;
 export const DEFAULT_QUEUING = { queues: 64, handSize: 8, queueLengthLimit: 50 };
 const EXEMPT_BULK_QUEUING = { ...DEFAULT_QUEUING, queueLengthLimit: 1000 };
 
@@ -49,11 +49,9 @@ export class PriorityLevel {
     const leave = await this.bulk.take(flow, cost);
     // Otherwise one bulk request would follow another without the loop reading its sockets in between.
     await nextTurn();
-    if (!delivered) return leave;
-    return () => {
-      const overdue = deferred();
-      const stopTimer = this.#clock.after(MAX_DELIVERY_MS, overdue.resolve);
-      void Promise.race([delivered, overdue.promise]).then(stopTimer).then(leave);
-    };
+    const done = deferred();
+    const stopTimer = this.#clock.after(MAX_BULK_TURN_MS, done.resolve);
+    void done.promise.then(stopTimer).then(leave);
+    return () => void Promise.resolve(delivered).then(done.resolve);
   }
 }

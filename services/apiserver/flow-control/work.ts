@@ -6,9 +6,9 @@ import type { ApiRequest } from '../request.ts';
 /** What any request costs, as if it were bytes. */
 const BASE_COST = 16 * 1024;
 /** A byte that comes in is parsed, checked and stored. One that goes out is only copied. */
-const COST_PER_BODY_BYTE = 8;
-/** From here a request takes milliseconds of CPU, and a few hundred at once would stall everybody. */
-export const BULK_COST = 2 ** 20;
+const COST_PER_BODY_BYTE = 4;
+/** From here a request takes a good part of a millisecond of CPU, and a level full of them would stall everybody. */
+export const BULK_COST = 256 * 1024;
 
 function listCost({ catalog }: Apiserver, request: ApiRequest): number {
   const resource = catalog.find(request);
