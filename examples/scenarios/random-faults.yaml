@@ -1,5 +1,5 @@
 name: Faults drawn from a seed
-seed: 7
+seed: 10
 apply:
   - ../hello.yaml
 traffic:

@@ -11,7 +11,7 @@ test('version 2 has one hierarchy', () => {
   ]);
 });
 
-test('a machine with both versions uses the first, without the named and the unmounted hierarchies', () => {
+test('a machine with both versions uses the first, as far as it is mounted', () => {
   const memberships = '4:name=systemd:/\n3:cpu,cpuacct:/a\n2:memory:/docker/x/b\n1:rdma:/\n0::/\n';
   const mounts = [
     mount('/', '/c/cpu,cpuacct', 'cgroup', 'cpu,cpuacct'),
@@ -20,6 +20,7 @@ test('a machine with both versions uses the first, without the named and the unm
     unified,
   ];
   expect(parseHierarchies(memberships, mounts.join('')).map(({ own }) => own)).toEqual([
+    '/c/systemd',
     '/c/cpu,cpuacct/a',
     '/c/memory/b',
   ]);

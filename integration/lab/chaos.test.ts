@@ -1,0 +1,133 @@
+// Faults and scenarios, on three control planes and three real nodes.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { ensurePrograms } from '#lab/programs/ensure';
+import type { Report } from '#lab/scenario/scenario';
+import type { Status } from '#lab/supervisor/protocol';
+import { attempt, type Cluster, PINNACE, startCluster } from '../support/cluster.ts';
+import { fetchText } from '../support/machine.ts';
+import { until } from '../support/until.ts';
+
+const SCENARIOS = 'examples/scenarios';
+
+let cluster: Cluster;
+let hosts: Status['hosts'];
+let busybox: string;
+
+beforeAll(async () => {
+  busybox = (await ensurePrograms(['busybox'], console.error)).path('busybox');
+  const args = ['--config', join(SCENARIOS, 'cluster.yaml')];
+  cluster = await startCluster({ runtime: 'containerd', nodes: 'as configured', args });
+  ({ hosts } = await cluster.status());
+});
+afterEach(() => cluster.pinnace('chaos', 'heal').then(() => {}));
+afterAll(() => cluster?.destroy());
+
+const addressOf = (host: string) => hosts.find(({ name }) => name === host)!.address;
+const onHost = (host: string, script: string) => cluster.pinnace('node', 'exec', host, '--', 'sh', '-c', script);
+
+/** Counts at the receiver, so each direction is measured by itself. */
+async function arrivals(from: string, to: string, count = 1): Promise<number> {
+  const received = async () =>
+    Number(
+      await onHost(
+        to,
+        `awk '/^Icmp: [0-9]/ { print $column } /^Icmp: In/ { for (i = 1; i <= NF; i++) if ($i == "InEchos") column = i }' /proc/net/snmp`,
+      ),
+    );
+  const before = await received();
+  await onHost(from, `${busybox} ping -q -c ${count} -i 0.002 -W 1 -w 1 ${addressOf(to)} || :`);
+  return (await received()) - before;
+}
+
+test('a partition drops packets between the hosts that it names, one way if asked', async () => {
+  await cluster.pinnace('chaos', 'partition', 'node-1', 'node-2');
+  await cluster.pinnace('chaos', 'partition', 'node-3', 'lab', '--one-way');
+  expect((await cluster.status()).faults).toEqual(['partition node-1 node-2', 'partition node-3 lab --one-way']);
+  const pairs = [
+    ['node-1', 'node-2'],
+    ['node-2', 'node-1'],
+    ['node-3', 'lab'],
+    ['lab', 'node-3'],
+    ['node-1', 'control-1'],
+  ];
+  expect(await Promise.all(pairs.map(([from, to]) => arrivals(from, to)))).toEqual([0, 0, 0, 1, 1]);
+  await cluster.pinnace('chaos', 'heal', 'node-2');
+  expect(await arrivals('node-1', 'node-2')).toBe(1);
+});
+
+test('loss drops some packets and not all', async () => {
+  await cluster.pinnace('chaos', 'loss', 'lab', '50');
+  const arrived = await arrivals('node-1', 'lab', 100);
+  expect(arrived).toBeGreaterThan(0);
+  expect(arrived).toBeLessThan(100);
+});
+
+test('a killed process refuses connections, but a paused or killed host is silent', async () => {
+  const outcome = () => fetchText(`http://${addressOf('lab')}:4222`, 300).catch((error) => error.code);
+  await cluster.pinnace('chaos', 'kill', 'lab/nats');
+  await until('a refusal', async () => (await outcome()) === 'ECONNREFUSED');
+  await cluster.pinnace('chaos', 'pause', 'lab');
+  expect(await outcome()).toBe('ABORT_ERR');
+  await cluster.pinnace('chaos', 'kill', 'lab');
+  expect(await outcome()).toBe('ABORT_ERR');
+  expect((await cluster.status()).faults).toEqual(['kill lab']);
+});
+
+test('writes go on through one kubeconfig when a control plane is cut off, and it serves nothing stale', async () => {
+  const path = '/api/v1/namespaces/default/configmaps';
+  await cluster.request('POST', path, { metadata: { name: 'ledger' }, data: { entry: 'before' } });
+  await cluster.pinnace('chaos', 'partition', 'control-1');
+  await until('a write', () =>
+    cluster.kubectl('patch', 'cm', 'ledger', '-p', '{"data":{"entry":"after"}}', '--request-timeout=1s'),
+  );
+
+  const direct = `${cluster.kubectlPath} --kubeconfig ${cluster.kubeconfig} --server https://control-1:6443`;
+  const read = `${direct} get --raw ${path}/ledger --request-timeout=1s 2>/dev/null || echo refused`;
+  expect(await onHost('control-1', read)).toBe('refused\n');
+  await cluster.pinnace('chaos', 'heal');
+  await until('control-1 to catch up', async () => (await onHost('control-1', read)).includes('"after"'));
+});
+
+async function runScenario(
+  name: string,
+  ...flags: string[]
+): Promise<{ code: number | null; stderr: string; report: Report }> {
+  await cluster.kubectl('wait', '--for=condition=Ready', 'nodes', '--all', '--timeout=50s');
+  const { code, stderr } = await attempt(PINNACE, [
+    '--dir',
+    cluster.dir,
+    'chaos',
+    'run',
+    join(SCENARIOS, name),
+    ...flags,
+  ]);
+  const folder = join(cluster.dir, 'reports', name.replace('.yaml', ''));
+  expect(readdirSync(folder), stderr).toEqual(['junit.xml', 'report.html', 'report.json']);
+  expect((await cluster.status()).faults).toEqual([]);
+  return { code, stderr, report: JSON.parse(readFileSync(join(folder, 'report.json'), 'utf8')) };
+}
+
+const soundScenarios = readdirSync(SCENARIOS).filter((name) => /(?<!cluster|fragile-app)\.yaml$/.test(name));
+
+test.each(soundScenarios)(
+  'the app comes through %s',
+  async (name) => {
+    const { stderr, report } = await runScenario(name, '--patience', '10');
+    // How many requests are late depends on how busy the machine is. The benchmark judges that.
+    const checks = report.checks.filter((check) => !check.name.includes('% of the requests'));
+    expect(checks.length).toBeGreaterThan(0);
+    expect(checks.filter(({ passed }) => !passed)).toEqual([]);
+    const { requests } = report.traffic[0];
+    expect(requests.filter(({ error }) => !error).length, stderr).toBeGreaterThan(requests.length / 2);
+  },
+  180_000,
+);
+
+test('a badly configured app fails its scenario', async () => {
+  const { code, report } = await runScenario('fragile-app.yaml');
+  expect(code).toBe(1);
+  expect(report.checks.map(({ passed }) => passed)).toEqual([false, false, false]);
+  expect(report.readyPods.map(({ count }) => count)).toEqual([1, 0]);
+});
