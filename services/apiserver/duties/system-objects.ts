@@ -1,13 +1,13 @@
-import { formatIpv4, parseCidr } from '#api/ipv4';
+import { formatCidr, formatIpv4, parseCidr } from '#api/ipv4';
 import type { Draft, Kind, KubeObject } from '#api/kind';
-import { Namespace, PriorityClass, Service } from '#api/kinds';
+import { Namespace, PriorityClass, Service, ServiceCIDR } from '#api/kinds';
 import type { ObjectRef } from '#api/meta';
 import { unlessRefused } from '#client/client';
 import { UserError } from '#process/errors';
 import type { Apiserver } from '../apiserver.ts';
+import { SYSTEM_PRIORITIES } from '../resources/scheduling/priority-class.ts';
 
 const NAMESPACES = ['default', 'kube-node-lease', 'kube-public', 'kube-system'];
-const PRIORITIES = { 'system-cluster-critical': 2_000_000_000, 'system-node-critical': 2_000_001_000 };
 
 export const KUBERNETES_SERVICE = { namespace: 'default', name: 'kubernetes' };
 
@@ -29,7 +29,8 @@ export async function ensureSystemObjects(api: Apiserver): Promise<void> {
   if (!range) throw new UserError('--service-cluster-ip-range must be an IPv4 network such as 10.96.0.0/16');
   await Promise.all([
     ...NAMESPACES.map((name) => ensure(api, Namespace, { metadata: { name }, spec: {} })),
-    ...Object.entries(PRIORITIES).map(([name, value]) => ensure(api, PriorityClass, { metadata: { name }, value })),
+    ...[...SYSTEM_PRIORITIES].map(([name, value]) => ensure(api, PriorityClass, { metadata: { name }, value })),
+    ensure(api, ServiceCIDR, { metadata: { name: 'kubernetes' }, spec: { cidrs: [formatCidr(range)] } }),
   ]);
   await ensure(api, Service, {
     metadata: { ...KUBERNETES_SERVICE, labels: { component: 'apiserver', provider: 'kubernetes' } },

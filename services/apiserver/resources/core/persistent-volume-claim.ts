@@ -12,6 +12,8 @@ import { checking, type Field } from '../validation/field.ts';
 import { checkAmount, roundUpToMillis } from '../validation/resource-lists.ts';
 import { showAccessModes } from './persistent-volume.ts';
 
+const OLD_CLASS_ANNOTATION = 'volume.beta.kubernetes.io/storage-class';
+
 /** `dataSourceRef` replaces `dataSource`, which silently ignored all but claims and snapshots. Each fills in the other. */
 function matchDataSources(spec: PersistentVolumeClaimSpec): void {
   if (spec.dataSourceRef?.namespace) delete spec.dataSourceRef;
@@ -67,7 +69,14 @@ export const persistentVolumeClaims = defineResource(PersistentVolumeClaim, {
     checkUpdate(claim.at('spec'), before);
     claim.child('volumeMode', claim.value.spec.volumeMode).unchanged(before.spec.volumeMode);
   }),
-  warnings: ({ spec }) => wholeByteWarnings(spec.resources, 'spec'),
+  warnings: ({ metadata, spec }) => [
+    ...wholeByteWarnings(spec.resources, 'spec'),
+    ...(metadata.annotations?.[OLD_CLASS_ANNOTATION] === undefined
+      ? []
+      : [
+          `metadata.annotations[${OLD_CLASS_ANNOTATION}]: deprecated since v1.8; use "storageClassName" attribute instead`,
+        ]),
+  ],
   status: { validate: checking((claim) => claim.at('status').at('capacity').eachEntry(checkAmount)) },
   columns: [
     textColumn('Status', (claim) => (isDeleting(claim) ? 'Terminating' : (claim.status.phase ?? ''))),

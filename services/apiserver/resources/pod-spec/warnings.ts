@@ -8,6 +8,17 @@ const REPLACED_NODE_LABELS = new Map([
   ['failure-domain.beta.kubernetes.io/region', 'deprecated since v1.17; use "topology.kubernetes.io/region" instead'],
   ['failure-domain.beta.kubernetes.io/zone', 'deprecated since v1.17; use "topology.kubernetes.io/zone" instead'],
 ]);
+const RETIRED_VOLUMES = [
+  'cephfs',
+  'flocker',
+  'gitRepo',
+  'glusterfs',
+  'photonPersistentDisk',
+  'quobyte',
+  'rbd',
+  'scaleIO',
+  'storageos',
+];
 const COUNTED_IN_BYTES = ['memory', 'ephemeral-storage', 'storage'];
 const SELECTS_NOTHING = 'labelSelector: a null labelSelector results in matching no pod';
 
@@ -73,7 +84,12 @@ export function podSpecWarnings(spec: PodSpec, path: string): string[] {
   spec.hostAliases?.forEach(({ ip }, index) => {
     if (repeats(addresses, ip)) warnings.push(`${path}.hostAliases[${index}].ip: duplicate ip "${ip}"`);
   });
-  spec.volumes?.forEach(({ secret, configMap, downwardAPI, ephemeral }, index) => {
+  spec.volumes?.forEach((volume, index) => {
+    const { secret, configMap, downwardAPI, ephemeral } = volume;
+    for (const source in volume) {
+      if (RETIRED_VOLUMES.includes(source))
+        warnings.push(`${path}.volumes[${index}].${source}: deprecated and non-functional`);
+    }
     const files = new Set();
     for (const file of (secret ?? configMap ?? downwardAPI)?.items ?? []) {
       if (repeats(files, file.path)) warnings.push(`${path}.volumes[${index}]: overlapping paths: "${file.path}"`);
