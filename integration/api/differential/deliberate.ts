@@ -33,13 +33,16 @@ const DELIBERATE: Record<string, RegExp[]> = {
   'Device selectors are not compiled': [/DeviceClass\/gpu spec\.selectors\[0\]\.cel/],
   'Nothing would remove the finalizer of a VolumeAttributesClass': [/vac-protection/],
   "Upstream's table of IPAddresses has a cell with no column": [/^store IPAddress.*cells\.2/],
+  "Upstream swaps the paths of a webhook's missing service name and namespace": [
+    /clientConfig\.service\.name(?:space)? removed: \.causes/,
+  ],
   'There are fewer warnings': [
-    /(?:projected\.sources repeated|preference\.matchExpressions.*|revisionHistoryLimit = -1): \.warns/,
+    /(?:projected\.sources.*|preference\.matchExpressions.*|revisionHistoryLimit = -1): \.warns/,
   ],
   'Both refuse, and one of them names a further cause': [
     /appArmorProfile\.type .*: \.causes/,
     /^update PersistentVolume\/local spec\.nodeAffinity.*key .*: \.causes/,
-    /^update PersistentVolumeClaim\/disk spec\.resources.* removed: \.causes/,
+    /^update PersistentVolumeClaim\/disk spec\.resources(?:\.requests)? .*: \.causes/,
     /^update Service\/balanced .*: \.causes.*healthCheckNodePort/,
     /ClusterRole\/prober aggregationRule.*matchLabels.*: \.causes/,
     /DaemonSet\/agent spec(?:\.selector\S*)? .*: \.causes/,

@@ -102,4 +102,5 @@ spec: { parentRef: { group: example.com, resource: gateways, namespace: default,
 apiVersion: networking.k8s.io/v1
 kind: ServiceCIDR
 metadata: { name: more }
-spec: { cidrs: [10.200.0.0/24] }
+# Upstream would draw the Services' addresses from a range of IPv4.
+spec: { cidrs: ['fd00:200::/112'] }

@@ -5,7 +5,7 @@ import {
   ValidatingAdmissionPolicyBinding,
   ValidatingWebhookConfiguration,
 } from '#api/kinds';
-import { dnsSubdomainProblems, qualifiedNameProblems } from '#api/names';
+import { dns1035LabelProblems, dnsSubdomainProblems, qualifiedNameProblems } from '#api/names';
 import type { MatchCondition, MatchResources, MutatingWebhook, NamedRuleWithOperations, ParamRef } from '#api/types';
 import { defineResource, type ResourceTraits } from '../../registry/definition.ts';
 import { ageColumn, countColumn, showSelector, textColumn, UNSET } from '../../resources/columns.ts';
@@ -87,6 +87,11 @@ function checkWebhook(webhook: Field<MutatingWebhook>, checkExpression: CheckExp
       (versions) => versions.some((version) => REVIEW_VERSIONS.includes(version)),
       `must include at least one of ${REVIEW_VERSIONS.join(', ')}`,
     );
+  const listed = new Set<string>();
+  webhook.at('admissionReviewVersions').each((version) => {
+    version.is(dns1035LabelProblems).must((name) => !listed.has(name), 'duplicate version');
+    listed.add(version.value);
+  });
   checkConditions(webhook.at('matchConditions'), checkExpression);
 }
 
@@ -134,8 +139,10 @@ function checkPolicy(policy: Field<ValidatingAdmissionPolicy>, checkExpression: 
     .required()
     .ifSet((match) => [checkMatch(match), match.at('resourceRules').required()]);
   checkConditions(spec.at('matchConditions'), checkExpression);
-  if (!spec.value.auditAnnotations)
-    spec.at('validations').required('validations or auditAnnotations must contain at least one item');
+  if (!spec.value.auditAnnotations && !spec.value.validations) {
+    for (const list of ['validations', 'auditAnnotations'])
+      spec.child(list).missing('validations or auditAnnotations must contain at least one item');
+  }
   spec.at('validations').each((validation) => {
     checkExpression(validation.at('expression').required(), 'bool');
     checkExpression(validation.at('messageExpression'), 'string');
@@ -187,7 +194,11 @@ export const validatingAdmissionPolicyBindings = defineResource(ValidatingAdmiss
     spec.at('paramRef').ifSet(checkParamRef);
     spec.at('matchResources').ifSet(checkMatch);
     const actions = spec.at('validationActions').required('at least one validation action is required');
-    actions.each((action) => action.oneOf('Audit', 'Deny', 'Warn'));
+    const seen = new Set<string>();
+    actions.each((action) => {
+      action.oneOf('Audit', 'Deny', 'Warn');
+      action.unique(seen);
+    });
     actions.must((all) => !all.includes('Deny') || !all.includes('Warn'), 'must not contain both Deny and Warn');
   }),
   columns: [

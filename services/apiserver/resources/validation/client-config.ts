@@ -8,7 +8,7 @@ export function checkClientConfig(config: Field<WebhookClientConfig>): void {
     return config.missing('exactly one of url or service is required');
   }
   config.at('url').ifSet((url) => {
-    if (!URL.canParse(url.value)) return url.missing('url must be a valid URL, such as https://host[/path]');
+    if (!URL.canParse(url.value)) return url.invalid('url must be a valid URL, such as https://host[/path]');
     const { protocol, username, search, hash } = new URL(url.value);
     if (protocol !== 'https:') url.holding(protocol.slice(0, -1)).invalid("'https' is the only allowed URL scheme");
     if (username) url.holding(username).invalid('user information is not permitted in the URL');
