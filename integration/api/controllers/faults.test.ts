@@ -142,10 +142,12 @@ test('nothing is evicted and endpoints stay while every node is silent, or after
     (now, earlier) => void (now && isServing(now) ? undefined : disturbed.add(nameOf((now ?? earlier)!))),
   );
 
-  await chaos('pause', ...NODES);
+  // By signal, because three commands could be so far apart that the last node is a witness against the first.
+  const kubelets = (await cluster.status()).processes.filter(({ name }) => name === 'kubelet');
+  for (const { pid } of kubelets) process.kill(pid!, 'SIGSTOP');
   for (const name of NODES) await scene.until(Node, name, (node) => readiness(node) === 'Unknown');
   expect(await readyEndpoints()).toHaveLength(3);
-  await chaos('resume', ...NODES);
+  for (const { pid } of kubelets) process.kill(pid!, 'SIGCONT');
   await untilHealthy();
 
   await chaos('pause', 'control-1/apiserver');
@@ -242,6 +244,9 @@ test('killing the controller-manager and the scheduler at random leaves no dupli
     });
     await until('the kill', () => left < 0);
     stop();
+    // The supervisor would wait longer after each crash.
+    await chaos('kill', `control-1/${name}`);
+    await chaos('start', `control-1/${name}`);
     await scene.until(
       Deployment,
       'web',

@@ -172,6 +172,7 @@ describe.concurrent('Deployment', () => {
       'web',
       ({ status }) =>
         status.updatedReplicas &&
+        status.availableReplicas === 2 &&
         findCondition(status.conditions, 'Progressing')?.reason === 'ProgressDeadlineExceeded',
     );
     expect(stuck.status).toMatchObject({ replicas: 3, updatedReplicas: 1, availableReplicas: 2 });
@@ -200,13 +201,18 @@ describe.concurrent('Deployment', () => {
     const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
     const behavior = { scaleDown: { stabilizationWindowSeconds: 0 } };
     await scene.create(HorizontalPodAutoscaler, 'web', { spec: { scaleTargetRef, maxReplicas: 4, behavior } });
-    const pods = await scene.untilPods(4);
-    const { status } = await scene.until(HorizontalPodAutoscaler, 'web', (each) =>
-      conditionHolds(each.status.conditions, 'ScalingLimited'),
+    await scene.untilPods(4);
+    const { status } = await scene.until(
+      HorizontalPodAutoscaler,
+      'web',
+      (each) => findCondition(each.status.conditions, 'ScalingLimited')?.reason === 'TooManyReplicas',
     );
     expect(status.currentMetrics).toMatchObject([{ resource: { name: 'cpu', current: { averageUtilization: 200 } } }]);
 
-    for (const pod of pods) await scene.annotate(nameOf(pod), { 'simulated.pinnace.dev/cpu': '1m' });
+    const metrics = [
+      { type: 'Resource', resource: { name: 'cpu', target: { type: 'AverageValue', averageValue: '100m' } } },
+    ];
+    await scene.patch(HorizontalPodAutoscaler, 'web', { spec: { metrics } });
     await scene.until(Deployment, 'web', ({ spec }) => spec.replicas === 1);
   });
 });

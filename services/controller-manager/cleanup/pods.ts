@@ -13,6 +13,7 @@ import { oldestFirst } from '../ordering.ts';
 
 /** A pod may name a node that has yet to register. */
 const UNKNOWN_NODE_GRACE_MS = 40_000;
+const MAX_REMEMBERED_NODES = 5000;
 
 /** First the pod is marked as failed, which a Job waits for, and in the next plan it is removed. */
 function bury(pod: Pod, why: string, nowMs: number): Write[] {
@@ -48,8 +49,8 @@ const fencing: Controller['wire'] = (context) => {
 const homeless: Controller['wire'] = (context) => {
   const { informers, client } = context;
   const [nodes, pods] = [informers.of(Node), informers.of(Pod)];
-  /** The uids of pods whose node was seen to be deleted. They need no grace. */
-  const bereft = new Set<string>();
+  /** Pods on a node that was seen to be deleted need no grace. */
+  const deletedNodes = new Set<string>();
   const isHomeless = (pod: Pod): boolean => (pod.spec.nodeName ? !nodes.get(pod.spec.nodeName) : isDeleting(pod));
 
   const runner = planMarked(context, Pod, async (pod, nowMs) => {
@@ -57,18 +58,15 @@ const homeless: Controller['wire'] = (context) => {
     if (!isHomeless(pod)) return {};
     if (!nodeName) return { writes: bury(pod, 'it was deleted before it had a node', nowMs) };
     const dueMs = Date.parse(pod.metadata.creationTimestamp) + UNKNOWN_NODE_GRACE_MS;
-    if (nowMs < dueMs && !bereft.has(pod.metadata.uid)) return { wakeAtMs: dueMs };
+    if (nowMs < dueMs && !deletedNodes.has(nodeName)) return { wakeAtMs: dueMs };
     return (await client.find(Node, { name: nodeName })) ? {} : { writes: bury(pod, 'node no longer exists', nowMs) };
   }).watch(pods, (pod) => (isHomeless(pod) ? [keyOf(pod.metadata)] : []));
 
   nodes.onChange((now, before) => {
-    for (const { metadata } of before && !now ? pods.index(byNodeName)(before.metadata.name) : []) {
-      bereft.add(metadata.uid);
-      runner.mark(keyOf(metadata));
-    }
-  });
-  pods.onChange((now, before) => {
-    if (before && !now) bereft.delete(before.metadata.uid);
+    if (now || !before) return;
+    if (deletedNodes.size >= MAX_REMEMBERED_NODES) deletedNodes.clear();
+    deletedNodes.add(before.metadata.name);
+    for (const { metadata } of pods.index(byNodeName)(before.metadata.name)) runner.mark(keyOf(metadata));
   });
   return runner;
 };

@@ -76,8 +76,11 @@ export function scale(sets: Sets, bounds: Bounds): Sizes {
 /** Grows the current set as far as `maxSurge` allows, and shrinks the old ones as far as `maxUnavailable` does. */
 export function roll(sets: Sets, { wanted, maxPods, minAvailable }: Bounds): Sizes {
   const { current, old } = sets;
-  const room = Math.max(0, maxPods - sum(allOf(sets), podsIn));
-  const grown = Math.min(wanted, old.every((set) => podsIn(set) === 0) ? wanted : sizeOf(current) + room);
+  // Until an old set has seen its new size, it may still be creating pods for the last one. And a set that grows again
+  // before its status shows that it shrank would seem to have the pods that it deleted.
+  const mayGrow = old.every(isSettled) && (!current || podsIn(current) === sizeOf(current));
+  const room = mayGrow ? Math.max(0, maxPods - sum(old, podsIn)) : 0;
+  const grown = Math.min(wanted, Math.max(sizeOf(current), room));
   const sizes: Sizes = new Map([[current, grown]]);
   if (!current) return sizes;
 
