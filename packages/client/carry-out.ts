@@ -104,6 +104,8 @@ export async function carryOut<T extends Subject>(
   }
   const failures = await sendAll(reporters, client, subject, writes);
   const refusal = failures.map(({ write, error }) => write.verb === 'create' && error).find(isRefusal);
+  // The subject is about to be deleted with its namespace, so there is nothing to report or to try again.
+  if (refusal?.details?.causes?.some(({ reason }) => reason === 'NamespaceTerminating')) return;
   if (refusal) reporters.events.warning(subject, 'FailedCreate', `Error creating: ${refusal.message}`);
 
   const status = refusal && plan.statusIfRefused ? plan.statusIfRefused(refusal.message) : plan.status;

@@ -1,6 +1,6 @@
 import type { KubeObject } from '#api/kind';
 
-type Rank = number | string | boolean;
+type Rank = number | bigint | string | boolean;
 
 /** A sorted copy. Lower ranks come first, false before true, and each rank breaks the ties of those before it. */
 export function sortBy<T>(items: readonly T[], ranksOf: (item: T) => readonly Rank[]): T[] {

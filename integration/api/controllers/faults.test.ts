@@ -19,7 +19,7 @@ import { controllerOf, isDeleting } from '#api/meta';
 import { isPodActive, isPodFinished, isPodReady } from '#api/pod-state';
 import { type Cluster, startCluster } from '../../support/cluster.ts';
 import { until } from '../../support/until.ts';
-import { EXIT_AFTER, EXIT_CODE, isServing, nameOf, podsOf, Scene, template } from './scene.ts';
+import { EXIT_AFTER, EXIT_CODE, isServing, nameOf, podsOf, Scene, template } from '../../support/scene.ts';
 
 const NODES = ['node-1', 'node-2', 'node-3'];
 const MANAGER = 'control-1/controller-manager';
@@ -138,9 +138,9 @@ test('nothing is evicted and endpoints stay while every node is silent, or after
   const before = await deployWeb();
   const pods = await scene.follow(Pod, ending.signal);
   const disturbed = new Set<string>();
-  const stop = pods.onChange(
-    (now, earlier) => void (now && isServing(now) ? undefined : disturbed.add(nameOf((now ?? earlier)!))),
-  );
+  const stop = pods.onChange((now, earlier) => {
+    if (!now || !isServing(now)) disturbed.add(nameOf((now ?? earlier)!));
+  });
 
   // By signal, because three commands could be so far apart that the last node is a witness against the first.
   const kubelets = (await cluster.status()).processes.filter(({ name }) => name === 'kubelet');
@@ -233,7 +233,9 @@ test('killing the controller-manager and the scheduler at random leaves no dupli
       (await cluster.status()).processes.find((each) => each.name === name && each.state === 'running'),
     );
     let left = Infinity;
-    const stop = pods.onChange(() => void (left-- === 0 && process.kill(pid!, 'SIGKILL')));
+    const stop = pods.onChange(() => {
+      if (left-- === 0) process.kill(pid!, 'SIGKILL');
+    });
     left = changes;
     const work = template('work', { restartPolicy: 'Never' }, { [EXIT_AFTER]: '10ms' });
     await scene.create(Job, `work-${round}`, {

@@ -32,7 +32,7 @@ import { controlledBy, isDeleting } from '#api/meta';
 import type { CertificateSigningRequestSpec } from '#api/types';
 import { type Cluster, startCluster } from '../../support/cluster.ts';
 import { until } from '../../support/until.ts';
-import { EXIT_CODE, isServing, nameOf, podsOf, READY, Scene, template } from './scene.ts';
+import { EXIT_CODE, isServing, nameOf, podsOf, READY, Scene, template } from '../../support/scene.ts';
 
 let cluster: Cluster;
 
@@ -172,7 +172,8 @@ describe.concurrent('deletion', () => {
     const owners = [await scene.create(Widget, 'one'), await scene.create(Widget, 'two')];
     await scene.create(Widget, 'part', { metadata: ownedBy(Widget, ...owners) });
     await scene.delete(Widget, 'one');
-    await scene.until(Widget, 'part', ({ metadata }) => metadata.ownerReferences?.length === 1);
+    const part = await scene.until(Widget, 'part', ({ metadata }) => metadata.ownerReferences?.length === 1);
+    expect(part.metadata.ownerReferences).toMatchObject([{ name: 'two' }]);
     await scene.delete(Widget, 'two');
     await scene.untilGone(Widget, 'part');
   });

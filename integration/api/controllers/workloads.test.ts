@@ -22,7 +22,17 @@ import { toTime } from '#api/time';
 import type { JobSpec } from '#api/types';
 import { type Cluster, startCluster, succeed } from '../../support/cluster.ts';
 import { until } from '../../support/until.ts';
-import { EXIT_AFTER, EXIT_CODE, isServing, nameOf, podsOf, READY, Scene, STOP_AFTER, template } from './scene.ts';
+import {
+  EXIT_AFTER,
+  EXIT_CODE,
+  isServing,
+  nameOf,
+  podsOf,
+  READY,
+  Scene,
+  STOP_AFTER,
+  template,
+} from '../../support/scene.ts';
 
 let cluster: Cluster;
 const ending = new AbortController();

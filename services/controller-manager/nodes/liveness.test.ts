@@ -9,7 +9,9 @@ const ALL = ['a', 'b', 'c'];
 
 function cluster(heardAtFirst = ALL) {
   const everLost = new Set<string>();
-  const liveness = new Liveness((name, verdict) => void (verdict === 'lost' && everLost.add(name)));
+  const liveness = new Liveness((name, verdict) => {
+    if (verdict === 'lost') everLost.add(name);
+  });
   for (const name of ALL) liveness.track(name, LEASE_MS);
   function pass(durationMs: number, speaking: string[]): Verdict[] {
     for (let atMs = 0; atMs < durationMs; atMs += BEAT_MS) {

@@ -6,6 +6,7 @@ import type { DeploymentSpec } from '#api/types';
 import { applied, NOW_MS, SELECTOR, stored, summary, templateWith } from '../../fixtures.ts';
 import { sum } from '../../numbers.ts';
 import { planDeployment } from './deployment.ts';
+import { REVISION } from './revisions.ts';
 import { boundsOf, sizeOf } from './sizes.ts';
 
 /** A Deployment and its sets, whose controller and pods move only when they are told to. */
@@ -168,4 +169,12 @@ test('a name that is taken leads to another hash', () => {
   const [second] = summary(world.plan().writes);
   expect([first, second]).toEqual([expect.stringMatching(/^create web-/), expect.stringMatching(/^create web-/)]);
   expect(second).not.toBe(first);
+});
+
+test("the next revision follows an adopted set's, however large", () => {
+  const world = new World({ replicas: 1, strategy: { rollingUpdate: { maxSurge: 1 } } });
+  world.sets[0]!.metadata.annotations = { [REVISION]: '9007199254740993' };
+  world.change({ template: templateWith('app:2') });
+  world.stepDeployment();
+  expect(world.sets[1]!.metadata.annotations![REVISION]).toBe('9007199254740994');
 });

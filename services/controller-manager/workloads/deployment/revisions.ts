@@ -11,8 +11,11 @@ const REVISION_HISTORY = 'deployment.kubernetes.io/revision-history';
 const MAX_REVISION_HISTORY = 100;
 export const HASH_LABEL = 'pod-template-hash';
 
-export const revisionOf = ({ metadata }: ReplicaSet | Deployment): number =>
-  Number(lookUp(metadata.annotations, REVISION)) || 0;
+/** Revisions are 64-bit numbers, and an adopted set may bring any of them. */
+export function revisionOf({ metadata }: ReplicaSet | Deployment): bigint {
+  const text = lookUp(metadata.annotations, REVISION) ?? '';
+  return /^\d{1,19}$/.test(text) ? BigInt(text) : 0n;
+}
 
 export const byRevision = (sets: readonly ReplicaSet[]): ReplicaSet[] =>
   sortBy(oldestFirst(sets), (set) => [revisionOf(set)]);
@@ -53,9 +56,9 @@ export function currentAnnotations(
 ): Record<string, string> {
   const inherited = Object.fromEntries(Object.entries(deployment.metadata.annotations ?? {}).filter(isInherited));
   const annotations = { ...current?.metadata.annotations, ...inherited };
-  const [had, next] = [current ? revisionOf(current) : 0, Math.max(0, ...old.map(revisionOf)) + 1];
+  const [had, next] = [current ? revisionOf(current) : 0n, (byRevision(old).map(revisionOf).at(-1) ?? 0n) + 1n];
   if (had >= next) return annotations;
-  if (had === 0) return { ...annotations, [REVISION]: String(next) };
+  if (had === 0n) return { ...annotations, [REVISION]: String(next) };
   const history = [...(lookUp(annotations, REVISION_HISTORY)?.split(',') ?? []), had].slice(-MAX_REVISION_HISTORY);
   return { ...annotations, [REVISION]: String(next), [REVISION_HISTORY]: history.join(',') };
 }

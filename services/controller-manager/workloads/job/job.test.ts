@@ -116,9 +116,8 @@ test('a Job that another controller manages is left alone', () => {
 test('indexes are written as runs and read back the same', () => {
   expect(formatIndexes(new Set([7, 0, 1, 3, 4, 5]))).toBe('0,1,3-5,7');
   fc.assert(
-    fc.property(
-      fc.uniqueArray(fc.nat(30)),
-      (indexes) => void expect(parseIndexes(formatIndexes(new Set(indexes)), 31)).toEqual(new Set(indexes)),
-    ),
+    fc.property(fc.uniqueArray(fc.nat(30)), (indexes) => {
+      expect(parseIndexes(formatIndexes(new Set(indexes)), 31)).toEqual(new Set(indexes));
+    }),
   );
 });

@@ -1,4 +1,4 @@
-// What the controllers' tests share: a namespace for each test, and short ways to write workloads.
+// A namespace for each test, and short ways to write workloads.
 import { pino } from 'pino';
 import type { Draft, Kind, KubeObject } from '#api/kind';
 import { Event, Namespace, Pod, ServiceAccount } from '#api/kinds';
@@ -7,8 +7,8 @@ import type { PodSpec, PodTemplateSpec } from '#api/types';
 import type { Cache } from '#client/cache';
 import { inform } from '#client/informers';
 import { systemClock } from '#process/clock';
-import type { Cluster } from '../../support/cluster.ts';
-import { until } from '../../support/until.ts';
+import type { Cluster } from './cluster.ts';
+import { until } from './until.ts';
 
 /** Annotations that steer simulated containers. */
 export const EXIT_CODE = 'simulated.pinnace.dev/exit-code';
