@@ -49,7 +49,7 @@ export class Scene {
   static async open(cluster: Cluster): Promise<Scene> {
     const scene = new Scene(
       cluster,
-      nameOf(await cluster.client.create(Namespace, { metadata: { generateName: 'test-' } })),
+      nameOf(await cluster.client.create(Namespace, { metadata: { generateName: 'test-' }, spec: {} })),
     );
     await scene.until(ServiceAccount, 'default');
     return scene;

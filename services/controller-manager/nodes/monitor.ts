@@ -2,6 +2,7 @@ import { findCondition } from '#api/conditions';
 import { Lease, Node } from '#api/kinds';
 import { toMicroTime } from '#api/time';
 import { unlessRefused } from '#client/client';
+import { connect } from '#client/connect';
 import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { ControllerContext } from '../controller.ts';
@@ -64,13 +65,38 @@ async function beat({ client, clock, informers }: ControllerContext, timeoutMs: 
   await informers.showWrite(Lease, Number(written.metadata.resourceVersion));
 }
 
+/** Kubelets that were connected to a lost apiserver need time to find another, even if this process was not among them. */
+async function noticeLossOf(
+  address: string,
+  { flags, clock, signal }: ControllerContext,
+  onLoss: () => void,
+): Promise<void> {
+  const intervalMs = BEAT_MS[flags.timing];
+  const client = connect({ ...flags, apiservers: [address] }, clock);
+  const probe = (): Promise<unknown> => client.find(Lease, HEARTBEAT, { timeoutMs: GAP_INTERVALS * intervalMs });
+  let answered = false;
+  while (!signal.aborted) {
+    const answers = await probe().then(
+      () => true,
+      () => false,
+    );
+    if (answered && !answers) onLoss();
+    answered = answers;
+    await sleep(clock, intervalMs, signal);
+  }
+  client.close();
+}
+
 /** Runs until the term ends. Time passes for `liveness` only while this controller's own heartbeat gets through. */
 export async function monitorNodes(context: ControllerContext, liveness: Liveness): Promise<void> {
   const { client, clock, flags, informers, log, signal } = context;
   const intervalMs = BEAT_MS[flags.timing];
   await informers.synced();
   listen(context, liveness);
-  client.connection.onLoss(() => liveness.restartClocks());
+  const restartClocks = (): void => liveness.restartClocks();
+  client.connection.onLoss(restartClocks);
+  if (flags.apiservers.length > 1)
+    for (const address of flags.apiservers) void noticeLossOf(address, context, restartClocks);
 
   while (!signal.aborted) {
     const startedMs = clock.monotonicMs();
