@@ -30,7 +30,11 @@ export function containersPeak({ spec }: Pick<Pod, 'spec'>, side: 'requests' | '
   const peak = new Map<string, string>();
   const running = new Map<string, string>();
   for (const container of spec.initContainers ?? []) {
-    raise(peak, add(isSidecar(container) ? running : new Map(running), container.resources?.[side]));
+    const own = container.resources?.[side] ?? {};
+    // Only its own resources can peak now. Copying all that run beside it would take quadratic time.
+    const beside = new Map(Object.keys(own).map((resource) => [resource, running.get(resource) ?? '0']));
+    if (isSidecar(container)) add(running, own);
+    else raise(peak, add(beside, own));
   }
   for (const container of spec.containers) add(running, container.resources?.[side]);
   raise(peak, running);
