@@ -15,7 +15,6 @@ import { NodeReporter, type Registration } from './node/reporter.ts';
 import { PodManager } from './pods/manager.ts';
 import { createKubeletServer } from './server/server.ts';
 import { followApiPods } from './sources/api-pods.ts';
-import { isStaticUid } from './sources/manifest.ts';
 import { folderReader, type ManifestReader, urlReader } from './sources/manifest-readers.ts';
 import { StaticPods } from './sources/static-pods.ts';
 
@@ -80,7 +79,7 @@ export async function startKubelet(options: KubeletOptions, process: ProcessCont
     context,
     runtimeName: runtimeVersion.replace(/:.*/, ''),
     currentNode,
-    isInDoubt: (uid) => isStaticUid(uid) && staticPods.hasUnknownPods,
+    isInDoubt: (uid) => staticPods.isInDoubt(uid),
   });
   countPodsOf(pods);
   const staticPods = new StaticPods({ context, pods, readers: manifestReaders(options), currentNode });

@@ -45,6 +45,8 @@ async function relay(
     path,
     headers: { ...forwardedHeaders(http), 'x-forwarded-uri': request.path },
     createConnection: () => connection,
+    // Small servers end their headers with bare newlines. The connection carries one reply, so none can be smuggled.
+    insecureHTTPParser: true,
   });
   response.on('close', () => plain.destroy());
   await forward(http, outgoing, prefix);

@@ -71,6 +71,8 @@ export class Housekeeper {
   async #relieveShortage(): Promise<void> {
     const { context, settings, pods, onPressureChanged } = this.#options;
     const { machine, node, clock } = context;
+    // One at a time: what the last victim frees may be enough. Asked first, so that the usage is from after its end.
+    const isEvicting = pods.workers.some(({ verdict, observed }) => verdict && observed.runs.some(isAlive));
     const { workingSetBytes, diskAvailableBytes } = await machine.usage();
     const available = {
       memory: toUnits(node.budget.memory) - workingSetBytes,
@@ -86,8 +88,6 @@ export class Housekeeper {
     this.#pressure = { memory: holds('memory'), disk: holds('ephemeral-storage') };
     if (before.memory !== this.#pressure.memory || before.disk !== this.#pressure.disk) onPressureChanged();
     const [resource] = short;
-    // One at a time: what the last victim frees may be enough.
-    const isEvicting = pods.workers.some(({ verdict, observed }) => verdict && observed.runs.some(isAlive));
     if (resource === undefined || isEvicting) return;
     const victim = chooseVictim(await this.#measure(pods.workers), resource);
     const figures = `Threshold quantity: ${settings.minAvailableBytes[resource]}, available: ${available[resource]}.`;

@@ -6,7 +6,7 @@ import { amountOf, podRequests } from '#api/pod-resources';
 import type { Node, Pod } from '#api/types';
 import type { Verdict } from './view.ts';
 
-type Quantities = Readonly<Record<string, string>>;
+export type Quantities = Readonly<Record<string, string>>;
 
 /** These are confined to the pod's own namespaces. */
 const SAFE_SYSCTLS = new Set([
@@ -53,7 +53,7 @@ export function admit(
   return shortage(pod, neighbours, { ...node?.status.allocatable, ...allocatable });
 }
 
-function shortage(pod: Pod, neighbours: readonly Pod[], allocatable: Quantities): Verdict | undefined {
+export function shortage(pod: Pod, neighbours: readonly Pod[], allocatable: Quantities): Verdict | undefined {
   const requestOf = (other: Pod, name: string): number =>
     name === 'pods' ? 1 : amountOf(name, podRequests(other).get(name));
   for (const name of ['pods', ...podRequests(pod).keys()]) {

@@ -10,6 +10,7 @@ import { allocatableOf } from '../node/capacity.ts';
 import type { PodIdentity } from '../runtime/runtime.ts';
 import { ObjectWatches } from '../volumes/object-watches.ts';
 import { admit } from './admission.ts';
+import { grantResources } from './resize.ts';
 import { PodWorker } from './worker.ts';
 
 const RETRY: Backoff = { firstMs: 50, maxMs: 1000 };
@@ -71,8 +72,10 @@ export class PodManager {
   want(pod: Pod, record: Pod | undefined): void {
     const { uid } = pod.metadata;
     this.#wanted.set(uid, { pod, record });
-    if (!this.#leaving.has(uid)) this.#workers.get(uid)?.update(pod, record);
+    this.#deliver(uid, this.#workers.get(uid)?.pod);
     this.#queue.mark(uid);
+    // This pod may have shrunk.
+    this.#retryResizes();
   }
 
   drop(uid: string, graceSeconds: number = FORCED_GRACE_SECONDS): void {
@@ -85,7 +88,7 @@ export class PodManager {
       deletionGracePeriodSeconds: graceSeconds,
     };
     this.#leaving.add(uid);
-    worker.update({ ...pod, metadata: { ...pod.metadata, ...deletion } }, undefined);
+    worker.update({ pod: { ...pod, metadata: { ...pod.metadata, ...deletion } } }, undefined);
   }
 
   /** Every source has been read, so whatever else the node holds is left over. */
@@ -114,7 +117,9 @@ export class PodManager {
     const isLeaving = this.#leaving.has(uid);
     const { wakeAtMs, isTornDown } = await worker.sync();
     if (wakeAtMs !== undefined) this.#queue.markAfter(uid, wakeAtMs - this.#options.context.clock.nowMs());
-    if (!isTornDown || !isLeaving) return;
+    if (!isTornDown) return;
+    this.#retryResizes();
+    if (!isLeaving) return;
     await worker.erase();
     this.#workers.delete(uid);
     this.#leaving.delete(uid);
@@ -127,15 +132,38 @@ export class PodManager {
     const wish = this.#wanted.get(uid);
     if (wish === undefined || this.find(wish.pod.metadata)) return undefined;
     const { context, currentNode } = this.#options;
-    const neighbours = [...this.#workers].flatMap(([id, { pod, isEnding }]) =>
-      this.#leaving.has(id) || isEnding || isPodFinished(pod) ? [] : pod,
-    );
+    const neighbours = this.#neighboursOf(uid);
     const worker = this.#hire(wish.pod);
-    worker.update(wish.pod, wish.record);
+    this.#deliver(uid, undefined);
     const isNew = worker.pod.status.startTime === undefined && !isPodFinished(worker.pod);
     const verdict = isNew ? admit(wish.pod, neighbours, currentNode(), allocatableOf(context)) : undefined;
     if (verdict) worker.fail(verdict);
     return worker;
+  }
+
+  /** Hands a worker its pod's latest form, with as much of a resize as the node grants. */
+  #deliver(uid: string, current: Pod | undefined): void {
+    const [wish, worker] = [this.#wanted.get(uid), this.#workers.get(uid)];
+    if (!wish || !worker || this.#leaving.has(uid)) return;
+    const { context, currentNode } = this.#options;
+    const allocatable = { ...currentNode()?.status.allocatable, ...allocatableOf(context) };
+    worker.update(
+      grantResources(wish.pod, current, () => this.#neighboursOf(uid), allocatable),
+      wish.record,
+    );
+  }
+
+  #retryResizes(): void {
+    for (const [uid, worker] of this.#workers) {
+      if (worker.pendingResize?.reason === 'Deferred' && !worker.isEnding) this.#deliver(uid, worker.pod);
+    }
+  }
+
+  /** The other pods that hold a share of the node. */
+  #neighboursOf(uid: string): Pod[] {
+    return [...this.#workers].flatMap(([other, { pod, isEnding }]) =>
+      other === uid || this.#leaving.has(other) || isEnding || isPodFinished(pod) ? [] : pod,
+    );
   }
 
   #hire(pod: Pod): PodWorker {

@@ -13,6 +13,8 @@ export interface StatusContext {
   readonly runtimeName: string;
 }
 
+const RESIZE_PENDING = 'PodResizePending';
+
 type Finding = Pick<PodCondition, 'type' | 'status' | 'reason' | 'message'>;
 
 export function computeStatus(whole: PodView, { hostIP, runtimeName }: StatusContext): PodStatus {
@@ -33,6 +35,7 @@ export function computeStatus(whole: PodView, { hostIP, runtimeName }: StatusCon
     initialized(view, phase),
     ...readiness(view, phase, ofRoles('sidecar', 'app') ?? []),
     holds('PodScheduled', true),
+    ...(view.pendingResize ? [{ ...holds(RESIZE_PENDING, true), ...view.pendingResize }] : []),
     ...(verdict?.reason === 'Evicted' ? [disruption(verdict.message)] : []),
   ];
   return {
@@ -101,10 +104,10 @@ function readiness({ pod }: PodView, phase: PodStatus['phase'], statuses: Contai
   return [ready, holds('ContainersReady', true)];
 }
 
-function mergeConditions({ pod, nowMs }: PodView, findings: Finding[]): PodCondition[] {
+function mergeConditions({ pod, nowMs, pendingResize }: PodView, findings: Finding[]): PodCondition[] {
   const observedGeneration = pod.metadata.generation;
   return findings.reduce(
     (conditions, finding) => withCondition(conditions, { ...finding, observedGeneration }, nowMs),
-    pod.status.conditions ?? [],
+    (pod.status.conditions ?? []).filter(({ type }) => pendingResize || type !== RESIZE_PENDING),
   );
 }

@@ -62,6 +62,7 @@ export function viewOf(pod: Pod, runs: Run[] = [], rest: Partial<PodView> = {}):
     volumesMounted: true,
     stoppedSandboxes: new Set(),
     resized: new Map(),
+    pendingResize: undefined,
     verdict: undefined,
     endingSinceMs: undefined,
     ...rest,

@@ -6,6 +6,12 @@ import { type Member, membersOf, startsBeforeApps } from './members.ts';
 
 const DEFAULT_GRACE_SECONDS = 30;
 
+export interface PendingResize {
+  /** `Deferred` may fit once other pods have gone. `Infeasible` never will. */
+  readonly reason: 'Deferred' | 'Infeasible';
+  readonly message: string;
+}
+
 /** What a run's probes have found. */
 export interface Health {
   readonly started: boolean;
@@ -47,6 +53,7 @@ export interface PodView {
   readonly stoppedSandboxes: ReadonlySet<string>;
   /** The resources given to runs that were resized since they started, by run id. */
   readonly resized: ReadonlyMap<string, string>;
+  readonly pendingResize: PendingResize | undefined;
   readonly verdict: Verdict | undefined;
   /** When this kubelet first saw that the pod must end. Grace periods count from then. */
   readonly endingSinceMs: number | undefined;

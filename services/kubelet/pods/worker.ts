@@ -16,10 +16,11 @@ import { membersOf } from './members.ts';
 import { isTornDown, planPod } from './plan.ts';
 import { ReferencedObjects } from './referenced-objects.ts';
 import { withRememberedRuns } from './remembered-runs.ts';
+import type { Grant } from './resize.ts';
 import { computeStatus } from './status.ts';
 import { StatusWriter } from './status-writer.ts';
 import { Tasks } from './tasks.ts';
-import { mustEnd, type PodView, type Verdict } from './view.ts';
+import { mustEnd, type PendingResize, type PodView, type Verdict } from './view.ts';
 
 /** A pod that starts faster than this is reported once, as running, instead of step by step. */
 const FIRST_REPORT_HOLD_MS = 30;
@@ -61,6 +62,7 @@ export class PodWorker {
   #observed: Observed = { sandboxes: [], runs: [] };
   #isObservationStale = true;
   #verdict: Verdict | undefined;
+  #pendingResize: PendingResize | undefined;
   #endingSinceMs: number | undefined;
   #isUnmounted = false;
   #nextSync = deferred();
@@ -105,6 +107,10 @@ export class PodWorker {
     return this.#verdict;
   }
 
+  get pendingResize(): PendingResize | undefined {
+    return this.#pendingResize;
+  }
+
   get isEnding(): boolean {
     return this.#endingSinceMs !== undefined || this.#verdict !== undefined;
   }
@@ -115,10 +121,11 @@ export class PodWorker {
   }
 
   /** `record` is where the status goes: the pod itself, a static pod's mirror, or nowhere. */
-  update(pod: Pod, record: Pod | undefined): void {
+  update({ pod, pending }: Grant, record: Pod | undefined): void {
     const intent = ({ metadata, spec }: Pod): unknown => [metadata.labels, metadata.annotations, spec];
     const hasChanged = !sameJson(intent(pod), intent(this.#pod));
     this.#pod = pod;
+    this.#pendingResize = pending;
     this.#writer.track(record);
     if (hasChanged) {
       this.#volumes.refreshDownwardApi();
@@ -194,6 +201,7 @@ export class PodWorker {
       volumesMounted: this.#volumes.areMounted,
       stoppedSandboxes: this.#executor.stoppedSandboxes,
       resized: this.#executor.resized,
+      pendingResize: this.#pendingResize,
       verdict: this.#verdict,
       endingSinceMs: this.#endingSinceMs,
     };

@@ -16,6 +16,8 @@ import { CommandTimeout, type Runtime } from '../runtime/runtime.ts';
 
 const MAX_REDIRECTS = 10;
 const MAX_MESSAGE_BYTES = 1024;
+/** A probe only asks whether something answers, be it with its own certificate or with bare newlines. */
+const LENIENT = { rejectUnauthorized: false, insecureHTTPParser: true };
 
 export type Handler = Pick<Probe, 'exec' | 'httpGet' | 'tcpSocket' | 'grpc'> & Pick<LifecycleHandler, 'sleep'>;
 
@@ -99,7 +101,7 @@ async function get(action: HTTPGetAction, target: HandlerTarget, signal: AbortSi
   let url = new URL(`${origin}/${(action.path ?? '').replace(/^\//, '')}`);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const send = url.protocol === 'https:' ? requestHttps : requestHttp;
-    const request = send(url, { headers, signal, agent: false, rejectUnauthorized: false });
+    const request = send(url, { ...LENIENT, headers, signal, agent: false });
     const [response] = (await once(request.end(), 'response')) as [IncomingMessage];
     response.destroy();
     const { statusCode = 0, headers: replyHeaders } = response;

@@ -1,6 +1,8 @@
+import type { Probe } from '#api/types';
+import { expand } from '../containers/environment.ts';
 import type { NodeContext } from '../context.ts';
 import { startKey } from '../pods/actions.ts';
-import { fieldPathOf, type Member, membersOf } from '../pods/members.ts';
+import { type AnyContainer, fieldPathOf, type Member, membersOf } from '../pods/members.ts';
 import { containerStatusesOf, runIdOf } from '../pods/remembered-runs.ts';
 import { type Health, latestRun, podIPOf, type PodView } from '../pods/view.ts';
 import type { Run } from '../runtime/runtime.ts';
@@ -9,6 +11,13 @@ import { RunMonitor } from './monitor.ts';
 const PROBE_NAMES = { startup: 'Startup', readiness: 'Readiness', liveness: 'Liveness' };
 
 type Sight = Pick<PodView, 'pod' | 'sandboxes' | 'runs' | 'busy'>;
+
+/** A probe's command can refer to the variables that the spec spells out. */
+function withVariables(probe: Probe, { env = [] }: AnyContainer): Probe {
+  if (probe.exec === undefined) return probe;
+  const literals = new Map(env.flatMap(({ name, value }) => (value ? [[name, value]] : [])));
+  return { exec: { command: probe.exec.command?.map((word) => expand(word, literals)) } };
+}
 
 /** Keeps a monitor on each of one pod's running containers. */
 export class PodMonitors {
@@ -47,7 +56,8 @@ export class PodMonitors {
       startedAtMs,
       reported: containerStatusesOf(pod.status).find(({ containerID }) => runIdOf(containerID) === runId),
       clock,
-      execute: (probe, signal) => machine.runHandler(probe, target, probe.timeoutSeconds ?? 1, signal),
+      execute: (probe, signal) =>
+        machine.runHandler(withVariables(probe, container), target, probe.timeoutSeconds ?? 1, signal),
       onFailure: (kind, message) =>
         events.warning(pod, 'Unhealthy', `${PROBE_NAMES[kind]} probe failed: ${message}`, fieldPathOf(member)),
       onChange: this.#onChange,

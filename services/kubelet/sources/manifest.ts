@@ -12,11 +12,11 @@ const HASH = 'kubernetes.io/config.hash';
 
 export type ManifestSource = 'file' | 'http';
 
-/** The apiserver's uids have dashes. */
-export const isStaticUid = (uid: string): boolean => !uid.includes('-');
+/** A static pod's uid is `SOURCE-HASH`. */
+export const isStaticUid = (uid: string): boolean => /^(file|http)-/.test(uid);
 
-export const mirrors = (mirror: Pod | undefined, pod: Pod): boolean =>
-  mirror?.metadata.annotations?.[MIRROR_ANNOTATION] === pod.metadata.uid;
+/** The uid of the static pod that a mirror shows. */
+export const mirroredUid = (mirror: Pod): string | undefined => mirror.metadata.annotations?.[MIRROR_ANNOTATION];
 
 /** The apiserver never sees a static pod, so what the node relies on is checked here. Names become paths. */
 function problemsOf(pod: Pod): string[] {
@@ -42,10 +42,8 @@ function asStaticPod(manifest: Pod, nodeName: string, source: ManifestSource): P
   const problems = problemsOf(manifest);
   if (problems.length > 0) throw new Error(problems.join('; '));
   const { name, namespace = 'default', labels, annotations } = manifest.metadata;
-  const uid = createHash('sha256')
-    .update(JSON.stringify([nodeName, source, manifest]))
-    .digest('hex')
-    .slice(0, 32);
+  const hash = createHash('sha256').update(JSON.stringify([nodeName, manifest]));
+  const uid = `${source}-${hash.digest('hex').slice(0, 32)}`;
   // A volume with nothing but a name is an emptyDir.
   const volumes = manifest.spec.volumes?.map((volume) =>
     Object.keys(volume).length > 1 ? volume : { ...volume, emptyDir: {} },

@@ -9,7 +9,7 @@ import { messageOf } from '#process/errors';
 import type { NodeContext } from '../context.ts';
 import type { PodManager } from '../pods/manager.ts';
 import { gracePeriodOf } from '../pods/view.ts';
-import { mirrorOf, mirrors, parseManifest } from './manifest.ts';
+import { mirroredUid, mirrorOf, parseManifest } from './manifest.ts';
 import type { ManifestReader } from './manifest-readers.ts';
 
 const RETRY: Backoff = { firstMs: 200, maxMs: 10_000 };
@@ -69,9 +69,13 @@ export class StaticPods {
     this.#reads.start();
   }
 
-  /** Whether a manifest that cannot be read may be that of a pod which an earlier kubelet started. */
-  get hasUnknownPods(): boolean {
-    return [...this.#manifests.values()].some(({ pods, problem }) => problem !== undefined && pods.length === 0);
+  /** Whether a pod that an earlier kubelet started may be that of a manifest which this one has never been able to read. */
+  isInDoubt(uid: string): boolean {
+    return this.#neverRead().some(({ reader }) => uid.startsWith(`${reader.source}-`));
+  }
+
+  #neverRead(): Manifest[] {
+    return [...this.#manifests.values()].filter(({ pods, problem }) => problem !== undefined && pods.length === 0);
   }
 
   /** `apiPods` has been filled. */
@@ -89,13 +93,13 @@ export class StaticPods {
     if (reader === undefined) return;
     this.#reads.markAfter(location, reader.periodMs);
     const names = await reader.list(() => this.#reads.markAfter(location, SETTLE_MS));
-    const hadUnknownPods = this.hasUnknownPods;
+    const doubts = this.#neverRead().length;
     for (const name of names) this.#manifests.set(name, await this.#load(reader, name));
     for (const [name, manifest] of this.#manifests) {
       if (manifest.reader === reader && !names.includes(name)) this.#manifests.delete(name);
     }
     this.#apply();
-    if (!hadUnknownPods || this.hasUnknownPods) return;
+    if (this.#neverRead().length >= doubts) return;
     this.#options.pods.lookForOrphans();
     for (const mirror of this.#apiPods?.list().filter(isMirrorPod) ?? []) this.#mirroring.mark(keyOf(mirror.metadata));
   }
@@ -130,15 +134,20 @@ export class StaticPods {
   #refresh(key: string): void {
     const pod = this.#running.get(key);
     const mirror = this.#apiPods?.get(key);
-    if (pod) this.#options.pods.want(pod, mirror && mirrors(mirror, pod) && !isDeleting(mirror) ? mirror : undefined);
+    if (pod)
+      this.#options.pods.want(
+        pod,
+        mirror && mirroredUid(mirror) === pod.metadata.uid && !isDeleting(mirror) ? mirror : undefined,
+      );
     this.#mirroring.mark(key);
   }
 
   async #mirror(key: string): Promise<void> {
     const { context, currentNode } = this.#options;
     const [pod, mirror, node] = [this.#running.get(key), this.#apiPods?.get(key), currentNode()];
-    const isOutdated = (candidate: Pod): boolean => (pod ? !mirrors(candidate, pod) : !this.hasUnknownPods);
-    if (mirror && isMirrorPod(mirror) && (isDeleting(mirror) || isOutdated(mirror))) {
+    const shown = mirror && mirroredUid(mirror);
+    const isOutdated = shown !== undefined && (pod ? shown !== pod.metadata.uid : !this.isInDoubt(shown));
+    if (mirror && isMirrorPod(mirror) && (isDeleting(mirror) || isOutdated)) {
       await unlessRefused(
         context.client.delete(Pod, mirror.metadata, { gracePeriodSeconds: 0 }),
         'NotFound',

@@ -54,6 +54,8 @@ ${overlay('/var/log', `${HOST_HOME}/var/log`)}
 mkdir -p ${LOCAL_FOLDER} ${SHARED_FOLDER} ${HOST_HOME}/volumes
 mount --bind ${HOST_HOME}/volumes ${LOCAL_FOLDER}
 mount --bind /proc/self/fd/3 ${SHARED_FOLDER}
+mkdir -p /etc/kubernetes/manifests ${HOST_HOME}/manifests
+mount --bind ${HOST_HOME}/manifests /etc/kubernetes/manifests
 ${cgroupMounts(hierarchies)}
 echo 1 >/proc/sys/net/ipv4/ip_forward
 mount --make-rshared /`;
