@@ -35,6 +35,11 @@ export const testPrograms = {
   },
   // Debian's redis-server is a link to this program, which acts by the name that it is called.
   redis: { name: 'redis', commands: ['redis-check-rdb'], source: { kind: 'apt', package: 'redis-tools' } },
+  registry: {
+    name: 'docker-registry',
+    commands: ['docker-registry'],
+    source: { kind: 'apt', package: 'docker-registry' },
+  },
   haproxy: { name: 'haproxy', commands: ['haproxy'], source: { kind: 'apt', package: 'haproxy' } },
   wrk: { name: 'wrk', commands: ['wrk'], source: { kind: 'apt', package: 'wrk' } },
 } as const satisfies Record<string, Program>;

@@ -1,0 +1,157 @@
+// The kubelet's dealings with the API, on simulated nodes.
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { findCondition } from '#api/conditions';
+import { Endpoints, Lease, Node, Pod } from '#api/kinds';
+import { isPodReady } from '#api/pod-state';
+import { connect } from '#client/connect';
+import { systemClock } from '#process/clock';
+import { type Cluster, startCluster } from '../support/cluster.ts';
+import { appStatus, shell, TestPods } from '../support/pods.ts';
+import { until } from '../support/until.ts';
+
+let cluster: Cluster;
+let pods: TestPods;
+
+const KUBELET_FLAGS = [
+  '--register-with-taints=lab=only:PreferNoSchedule',
+  '--node-labels=tier=edge',
+  '--node-cpu=1500m',
+];
+
+beforeAll(async () => {
+  const args = [
+    '--control-planes',
+    '3',
+    '--without',
+    'scheduler,nats',
+    ...KUBELET_FLAGS.map((flag) => `--kubelet-arg=${flag}`),
+  ];
+  cluster = await startCluster({ nodes: 2, args });
+  pods = new TestPods(cluster);
+});
+afterAll(() => cluster?.destroy());
+
+const scripted = (script: Record<string, string>) => ({
+  annotations: Object.fromEntries(
+    Object.entries(script).map(([key, value]) => [`simulated.pinnace.dev/${key}`, value]),
+  ),
+});
+const chaos = (verb: string, target: string) => cluster.pinnace('chaos', verb, target);
+const node = () => cluster.client.get(Node, { name: 'node-1' });
+const nodeIs = (status: string) =>
+  until(
+    `Ready to be ${status}`,
+    async () => findCondition((await node()).status.conditions, 'Ready')?.status === status,
+  );
+
+describe.concurrent('on healthy nodes', () => {
+  test('a node registers with its labels, taints and budget, and says that it is simulated', async () => {
+    const { metadata, spec, status } = await node();
+    expect(metadata.labels).toMatchObject({
+      tier: 'edge',
+      'kubernetes.io/hostname': 'node-1',
+      'pinnace.dev/simulated': 'true',
+    });
+    expect(spec.taints).toContainEqual({ key: 'lab', value: 'only', effect: 'PreferNoSchedule' });
+    expect(status).toMatchObject({
+      allocatable: { cpu: '1500m' },
+      nodeInfo: { containerRuntimeVersion: 'simulated://1' },
+    });
+  });
+
+  test('annotations script a simulated container, also while it runs', async () => {
+    const { metadata } = await pods.create('puppet', { restartPolicy: 'Never' }, scripted({ ready: 'false' }));
+    expect(isPodReady(await pods.when('puppet', (pod) => appStatus(pod)?.started))).toBe(false);
+    await cluster.client.patch(Pod, metadata, { metadata: scripted({ ready: 'true', cpu: '250m', memory: '64Mi' }) });
+    await pods.when('puppet', isPodReady);
+    await until('its usage', async () => /puppet +25[01]m +64Mi/.test(await cluster.kubectl('top', 'pod', 'puppet')));
+    await cluster.client.patch(Pod, metadata, { metadata: scripted({ 'exit-code.app': '4' }) });
+    const ended = await pods.when('puppet', ({ status }) => status.phase === 'Failed');
+    expect(appStatus(ended)?.state?.terminated?.exitCode).toBe(4);
+  });
+
+  test('a pod that does not fit is rejected without starting', async () => {
+    await pods.create('huge', { containers: [shell('', { resources: { requests: { cpu: '2' } } })] });
+    const pod = await pods.when('huge', ({ status }) => status.phase === 'Failed');
+    expect([pod.status.reason, appStatus(pod)?.containerID]).toEqual(['OutOfcpu', undefined]);
+  });
+
+  test('a resize that the node has no room for waits, and goes ahead once there is room', async () => {
+    const asking = (memory: string) => ({
+      nodeName: 'node-2',
+      containers: [shell('', { resources: { requests: { memory } } })],
+    });
+    const [{ metadata }] = await Promise.all([
+      pods.ready('growing', asking('1Gi')),
+      pods.ready('in-the-way', asking('2Gi')),
+    ]);
+    const pendingFor = (pod: Pod) => findCondition(pod.status.conditions, 'PodResizePending')?.reason;
+    const resize = (memory: string) =>
+      cluster.client.patch(Pod, metadata, { spec: asking(memory) }, { type: 'strategic', subresource: 'resize' });
+    await resize('5Gi');
+    await pods.when('growing', (pod) => pendingFor(pod) === 'Infeasible');
+    await resize('3Gi');
+    expect(appStatus(await pods.when('growing', (pod) => pendingFor(pod) === 'Deferred'))?.allocatedResources).toEqual({
+      memory: '1Gi',
+    });
+    await pods.remove('in-the-way');
+    const grown = await pods.when('growing', (pod) => appStatus(pod)?.resources?.requests?.['memory'] === '3Gi');
+    expect([pendingFor(grown), appStatus(grown)?.restartCount]).toEqual([undefined, 0]);
+  });
+
+  test('a deleted pod shows how it ended to whoever holds it with a finalizer', async () => {
+    const metadata = { finalizers: ['example.com/hold'], ...scripted({ 'stop-after': '1h' }) };
+    const created = await pods.ready('held', { terminationGracePeriodSeconds: 1 }, metadata);
+    await cluster.client.delete(Pod, created.metadata);
+    const pod = await pods.when('held', ({ metadata }) => metadata.deletionGracePeriodSeconds === 0);
+    expect([pod.status.phase, appStatus(pod)?.state?.terminated?.exitCode]).toEqual(['Failed', 137]);
+  });
+});
+
+test('a node that was frozen past its lease makes its pods ready again, and they are back in the endpoints', async () => {
+  const { metadata } = await pods.ready('patient', {}, { labels: { app: 'patient' } });
+  await cluster.kubectl('expose', 'pod', 'patient', '--port', '80');
+  const isServing = async () => (await cluster.client.find(Endpoints, metadata))?.subsets?.[0]?.addresses !== undefined;
+  await until('an endpoint', isServing);
+  await chaos('pause', 'node-1');
+  await nodeIs('Unknown');
+  await until('no endpoint', async () => !(await isServing()));
+  await chaos('resume', 'node-1');
+  await nodeIs('True');
+  await until('the endpoint again', isServing);
+  expect(appStatus(await pods.when('patient', isPodReady))?.restartCount).toBe(0);
+});
+
+/** Runs `action` with a client of one apiserver alone. */
+async function through<T>(index: number, action: (client: Cluster['client']) => Promise<T>) {
+  const apiservers = (await cluster.status()).apiservers.slice(index, index + 1);
+  const client = connect({ kubeconfig: cluster.kubeconfig, apiservers }, systemClock);
+  return action(client).finally(() => client.connection.close());
+}
+
+test('whichever apiserver is frozen, the kubelet renews its lease through another', async () => {
+  for (const index of [0, 1, 2]) {
+    await chaos('pause', `control-${index + 1}/apiserver`);
+    const pausedAtMs = Date.now();
+    await through((index + 1) % 3, (client) =>
+      until('a renewal', async () => {
+        const { spec } = await client.get(Lease, { namespace: 'kube-node-lease', name: 'node-1' });
+        return Date.parse(spec.renewTime ?? '') > pausedAtMs;
+      }),
+    );
+    await chaos('resume', `control-${index + 1}/apiserver`);
+  }
+});
+
+test('a kubelet that starts against an apiserver that missed a deletion does not run the pod', async () => {
+  const { metadata } = await pods.ready('moved');
+  await chaos('kill', 'node-1/kubelet');
+  await chaos('pause', 'control-1/apiserver');
+  await through(1, (client) => client.delete(Pod, metadata, { gracePeriodSeconds: 0 }));
+  await Promise.all([2, 3].map((number) => chaos('kill', `control-${number}/apiserver`)));
+  await Promise.all([chaos('start', 'node-1/kubelet'), chaos('resume', 'control-1/apiserver')]);
+  await pods.when('patient', (pod) => appStatus(pod)?.restartCount === 1);
+  const { body } = await cluster.request<{ items: Pod[] }>('GET', '/api/v1/nodes/node-1/proxy/pods');
+  expect(body.items.map((pod) => pod.metadata.name)).toContain('patient');
+  expect(body.items.map((pod) => pod.metadata.name)).not.toContain('moved');
+});
