@@ -32,7 +32,7 @@ async function runPod(name: string, command: string[]): Promise<void> {
 }
 
 beforeAll(async () => {
-  cluster = await startCluster({ nodes: 1, runtime: 'containerd' });
+  cluster = await startCluster({ nodes: 1, runtime: 'containerd', args: ['--timing=upstream'] });
   addresses = Object.fromEntries((await cluster.status()).hosts.map(({ name, address }) => [name, address]));
   await runPod('visitor', ['sleep', 'infinity']);
 });
@@ -45,7 +45,7 @@ afterAll(async () => {
 const inPod = (...command: string[]) => cluster.kubectl('exec', 'visitor', '--', ...command);
 
 /** Says something over TLS, without a certificate. Gives the first answer, or `closed`. */
-async function say(
+async function sayOnce(
   host: string | null | undefined,
   port: number,
   words: string | Buffer,
@@ -61,20 +61,20 @@ async function say(
       socket: Duplex.from({ readable: relay.stdout, writable: relay.stdin }),
       rejectUnauthorized: false,
       ALPNProtocols: [protocol],
-    });
+    }).on('error', () => {});
     // A finished handshake shows that the door was found, so that `closed` is its own answer.
     await once(socket, 'secureConnect');
     socket.write(words);
     return await new Promise((resolve) =>
-      socket
-        .on('data', (bytes) => resolve(String(bytes)))
-        .on('error', () => {})
-        .on('close', () => resolve('closed')),
+      socket.on('data', (bytes) => resolve(String(bytes))).on('close', () => resolve('closed')),
     );
   } finally {
     relay.kill();
   }
 }
+
+/** On a busy machine a server may give up on the handshake. */
+const say: typeof sayOnce = (...details) => until('a handshake', () => sayOnce(...details));
 
 test.concurrent("the pod's token opens the API, and no Secret or kubelet behind it", async () => {
   await cluster.client.create(Secret, { metadata: { namespace: 'kube-system', name: 'private' } });

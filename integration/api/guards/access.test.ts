@@ -312,6 +312,15 @@ describe.concurrent('over REST', () => {
     expect(await outcome(as({ 'impersonate-group': 'staff' }))).toMatch(/^400/);
   });
 
+  test('a label cannot aggregate a role that its writer does not hold', async () => {
+    await grant(admin, 'labeller', undefined, rule('patch', 'clusterroles', RBAC));
+    const labels = { 'rbac.authorization.k8s.io/aggregate-to-view': 'true' };
+    const client = await callers.as('rest', 'labeller');
+    expect(await outcome(client.patch(ClusterRole, { name: 'cluster-admin' }, { metadata: { labels } }))).toMatch(
+      /^403 .*not currently held/,
+    );
+  });
+
   test('view reads no Secret, and edit touches no role', async () => {
     const may = async (name: string, verb: string, resource: string, group = '') => {
       const spec = { user: name, resourceAttributes: { namespace: 'default', verb, group, resource } };
@@ -360,6 +369,7 @@ test('a restart mends the default roles, keeps what was added, and leaves alone 
   await cluster.pinnace('chaos', 'kill', 'control-1/apiserver');
   await cluster.pinnace('chaos', 'start', 'control-1/apiserver');
   const rulesOf = async (name: string) => (await until('the apiserver', () => admin.get(ClusterRole, { name }))).rules;
+  await until('the role to be mended', async () => (await rulesOf('system:monitoring'))?.length !== 1);
   expect(await rulesOf('system:monitoring')).toEqual([own, expect.anything(), rule('get', 'nodes/metrics')]);
   expect(await rulesOf('system:auth-delegator')).toEqual([own]);
 });

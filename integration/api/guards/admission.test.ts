@@ -364,6 +364,26 @@ describe.concurrent('through any door', () => {
     expect(headers['warning']).toMatch(/would violate PodSecurity.*from the policy.*from the webhook/);
   });
 
+  test("only somebody who may read a kind makes it a policy's parameter", async () => {
+    const author = await callers.as('rest', 'author');
+    const spec = {
+      paramKind: { apiVersion: 'v1', kind: 'Secret' },
+      matchConstraints: { resourceRules: writesOf('pods') },
+      validations: [{ expression: 'true' }],
+    };
+    const write = () =>
+      outcome(author.create(kinds.ValidatingAdmissionPolicy, { metadata: { name: 'curious' }, spec }));
+    await grant(
+      admin,
+      'author',
+      undefined,
+      rule('create', 'validatingadmissionpolicies', 'admissionregistration.k8s.io'),
+    );
+    expect(await write()).toMatch(/^403 .*may not get the secrets/);
+    await grant(admin, 'author', undefined, rule('get', 'secrets'));
+    expect(await write()).toBe('ok');
+  });
+
   test('an expression that does not compile is refused with its place', async () => {
     expect(await outcome(addPolicy('broken', { validations: [{ expression: 'object.' }] }))).toMatch(
       /^422 .*spec.validations\[0\].expression.*compilation failed/,

@@ -7,9 +7,12 @@ import {
   Namespace,
   Pod,
   PriorityLevelConfiguration,
+  Secret,
   ValidatingWebhookConfiguration,
 } from '#api/kinds';
 import type { Client, Transport } from '#client/client';
+import { connect } from '#client/connect';
+import { type Clock, systemClock } from '#process/clock';
 import { deferred } from '#process/deferred';
 import { bearer, Callers, DOORS, outcome } from '../../support/callers.ts';
 import { type Cluster, startCluster } from '../../support/cluster.ts';
@@ -168,6 +171,46 @@ describe('with priority and fairness', () => {
       expect(await levelOf('/api/v1/namespaces/demo/pods')).toBe(uid);
       expect(await levelOf('/api')).not.toBe(uid);
     }
+  });
+
+  test('a client with a rate limit holds back what is past its burst, but never a lease', async () => {
+    const { kubeconfig, status } = cluster;
+    const due = deferred();
+    // Its time stands still, and the rate limit's wait of half a second ends when the test says.
+    const clock: Clock = {
+      ...systemClock,
+      monotonicMs: () => 0,
+      after: (delayMs, action) =>
+        delayMs === 500 ? (void due.promise.then(action), () => {}) : systemClock.after(delayMs, action),
+    };
+    const client = connect(
+      { kubeconfig, apiservers: (await status()).apiservers, 'kube-api-qps': 2, 'kube-api-burst': 1 },
+      clock,
+    );
+    expect(await outcome(client.list(Pod))).toBe('ok');
+    const held = outcome(client.list(Pod));
+    expect(await renewLease(client, 'limited')).toBe('ok');
+    expect(await Promise.race([held, Promise.resolve('waiting')])).toBe('waiting');
+    due.resolve();
+    expect(await held).toBe('ok');
+    client.close();
+  });
+
+  test('long lists take turns, and every one of them is answered', async () => {
+    await cluster.client.create(Secret, {
+      metadata: { namespace, name: 'large' },
+      stringData: { text: 'x'.repeat(400_000) },
+    });
+    await grant(cluster.client, 'lister', namespace, rule('list', 'secrets'));
+    const clients = await Promise.all(DOORS.map((door) => callers.as(door, 'lister')));
+    const lists = await Promise.all(
+      clients.flatMap((client) => Array.from({ length: 10 }, () => client.list(Secret, { namespace }))),
+    );
+    expect(lists.map(({ items }) => items.length)).toEqual(Array(20).fill(1));
+    await until(
+      'every seat to be free',
+      async () => (await metric('current_executing_requests', 'global-default')) === 0,
+    );
   });
 
   test('v1alpha1 has assuredConcurrencyShares for what v1 calls nominal', async () => {

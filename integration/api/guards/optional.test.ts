@@ -93,7 +93,10 @@ beforeAll(async () => {
     }),
   };
   const args = Object.entries(flags).map(([name, value]) => `--apiserver-arg=--${name}=${value}`);
-  cluster = await startCluster({ nodes: 1, args: ['--without=scheduler,kube-proxy,nats', ...args] });
+  cluster = await startCluster({
+    nodes: 1,
+    args: ['--without=scheduler,kube-proxy,nats', '--timing=upstream', ...args],
+  });
   callers = new Callers(cluster);
   admin = cluster.client;
   const ranges = [{ min: 1000, max: 2000 }];

@@ -26,11 +26,16 @@ test.each([
   });
 });
 
-test.each(['hunter22,bob', ',bob,2', 'hunter22,bob,2,a,b', 'hunter22,bob,2,"a', 'first,bob,2', 'hunter22;bob;2'])(
-  'the line %s stops start-up with its number, and without its secret',
-  (line) => {
-    const start = () => load(`first,ann,1\r\n\r\n${line}\r\n`);
-    expect(start).toThrow(`${path}, line 3: `);
-    expect(start).not.toThrow(/hunter22/);
-  },
-);
+test.each([
+  'hunter22,bob',
+  ',bob,2',
+  'hunter22,bob,2,a,b',
+  'hunter22,bob,2,"a',
+  'first,bob,2',
+  'token,user,uid',
+  'hunter22;bob;2',
+])('the line %s stops start-up with its number, and without its secret', (line) => {
+  const start = () => load(`first,ann,1\r\n\r\n${line}\r\n`);
+  expect(start).toThrow(`${path}, line 3: `);
+  expect(start).not.toThrow(/hunter22/);
+});

@@ -13,6 +13,7 @@ export const credentialFileFlags = {
 
 type Flags = FlagValues<typeof credentialFileFlags>;
 
+const HEADING = /^(?:token|password),user(?:name)?$/i;
 const BASIC = /^basic +(\S+)/i;
 
 function columnsOf(line: string): string[] {
@@ -31,6 +32,7 @@ function readUsers(path: string, presented: (secret: string, name: string) => st
     const [secret, name, uid, groups = '', ...surplus] = columnsOf(line);
     if (!secret || !name || uid === undefined)
       throw new Error('expected a secret, a user and a uid, with commas between');
+    if (HEADING.test(`${secret},${name}`)) throw new Error('a heading would count as a credential: start it with #');
     if (surplus.some(Boolean)) throw new Error('too many columns: put the groups in quotation marks');
     const digest = digestOf(presented(secret, name));
     if (users.has(digest)) throw new Error('an earlier line has the same secret');

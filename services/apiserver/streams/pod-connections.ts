@@ -1,12 +1,12 @@
 // TCP connections from the apiserver to pods. They go through the pod's kubelet, so the control plane needs no route to pods.
-import { randomInt } from 'node:crypto';
 import { Duplex, finished } from 'node:stream';
-import { notFound, unavailable } from '#api/errors';
-import { Endpoints, Pod, Service } from '#api/kinds';
+import { unavailable } from '#api/errors';
 import type { ObjectRef } from '#api/meta';
+import type { Pod } from '#api/types';
 import { openTwoWayStream } from '#rpc/calls';
 import type { pinnace } from '#rpc/generated/kubelet';
 import { kubeletService, send } from '#rpc/kubelet-service';
+import { findEndpoint } from '../webhooks/service-endpoint.ts';
 import { type KubeletAccess, kubeletFailure, nodeNameOf, openKubeletStream, targetOf } from './kubelets.ts';
 
 /** `loopback` reaches what listens only on the pod's 127.0.0.1. */
@@ -41,21 +41,8 @@ export async function connectToPod(
 
 /** To one of a Service's ready pods. `port` is the name or the number of one of the Service's ports. */
 export async function connectToService(api: KubeletAccess, ref: ObjectRef, port: string | number): Promise<Duplex> {
-  const service = api.storage.get(Service, ref);
-  if (service === undefined) throw notFound(Service, ref.name);
-  const { ports = [] } = service.spec;
-  const isOnly = port === '' && ports.length === 1;
-  const chosen = ports.find(({ name = '', port: number }) => isOnly || name === port || number === Number(port));
-  if (chosen === undefined) throw unavailable(`no service port "${port}" found for service "${ref.name}"`);
-  const backends = (api.storage.get(Endpoints, ref)?.subsets ?? []).flatMap(
-    ({ addresses = [], ports: served = [] }) => {
-      const number = served.find(({ name }) => (name ?? '') === (chosen.name ?? ''))?.port;
-      return number === undefined ? [] : addresses.map(({ targetRef }) => ({ name: targetRef?.name ?? '', number }));
-    },
-  );
-  const backend = backends[randomInt(Math.max(1, backends.length))];
+  const endpoint = findEndpoint(api, { ...ref, port });
   // Only pods of the Service's own namespace: whoever writes Endpoints could name any address.
-  const pod = backend && api.storage.get(Pod, { namespace: ref.namespace, name: backend.name });
-  if (!backend || !pod) throw unavailable(`no endpoints available for service "${ref.name}"`);
-  return connectToPod(api, pod, backend.number);
+  if (!endpoint.pod) throw unavailable(`no endpoints available for service "${ref.name}"`);
+  return connectToPod(api, endpoint.pod, endpoint.port);
 }

@@ -15,7 +15,12 @@ async function readReply(reply: IncomingMessage): Promise<unknown> {
   }
   const { statusCode = 0 } = reply;
   if (statusCode < 200 || statusCode > 299) throw new Error(`the server answered with status ${statusCode}`);
-  return parseJson(Buffer.concat(chunks));
+  try {
+    return parseJson(Buffer.concat(chunks));
+  } catch {
+    // The parser's message quotes the reply, which may repeat a token or a Secret.
+    throw new Error('the reply is not JSON');
+  }
 }
 
 function replyTo(request: ClientRequest, body: string | undefined, signal: AbortSignal): Promise<IncomingMessage> {

@@ -4,9 +4,9 @@ import { Endpoints, Pod, Service } from '#api/kinds';
 import type { ObjectRef } from '#api/meta';
 import type { Apiserver } from '../apiserver.ts';
 
-export interface ServicePortRef extends Required<ObjectRef> {
-  /** 443 unless given. */
-  readonly port?: number;
+export interface ServicePortRef extends ObjectRef {
+  /** A number or a name, and 443 unless given. The empty name also finds a Service's only port. */
+  readonly port?: number | string;
 }
 
 export interface Endpoint {
@@ -17,12 +17,17 @@ export interface Endpoint {
 }
 
 /** One ready backend of a Service. The apiserver's host has no kube-proxy, so a cluster IP leads nowhere from there. */
-export function findEndpoint({ storage }: Apiserver, { namespace, name, port = 443 }: ServicePortRef): Endpoint {
+export function findEndpoint(
+  { storage }: Pick<Apiserver, 'storage'>,
+  { namespace, name, port = 443 }: ServicePortRef,
+): Endpoint {
   const spec = storage.get(Service, { namespace, name })?.spec;
   if (!spec) throw unavailable(`service "${name}" not found`);
-  if (spec.externalName) return { host: spec.externalName, port };
-  const servicePort = spec.ports?.find((candidate) => candidate.port === port && candidate.protocol === 'TCP');
-  if (!servicePort) throw unavailable(`no service port ${port} found for service "${name}"`);
+  if (spec.externalName) return { host: spec.externalName, port: Number(port) };
+  const offered = spec.ports?.filter(({ protocol }) => protocol === 'TCP') ?? [];
+  const isOnly = port === '' && offered.length === 1;
+  const servicePort = offered.find((each) => isOnly || (each.name ?? '') === port || each.port === Number(port));
+  if (!servicePort) throw unavailable(`no service port "${port}" found for service "${name}"`);
   const ready = (storage.get(Endpoints, { namespace, name })?.subsets ?? []).flatMap(({ addresses = [], ports }) => {
     const target = ports?.find((candidate) => candidate.name === servicePort.name);
     if (!target) return [];

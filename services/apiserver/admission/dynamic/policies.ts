@@ -1,13 +1,15 @@
+import { sameJson } from '#api/equal';
 import { ApiError } from '#api/errors';
-import { apiVersionOf, type KubeObject } from '#api/kind';
+import type { Kind, KubeObject } from '#api/kind';
 import { ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } from '#api/kinds';
 import { selects } from '#api/label-selector';
 import { describeObject } from '#api/meta';
-import type { Validation } from '#api/types';
+import type { ParamKind, ParamRef, Validation } from '#api/types';
 import { messageOf } from '#process/errors';
 import type { Apiserver } from '../../apiserver.ts';
+import { attributes } from '../../authorization/attributes.ts';
 import type { AdmissionRequest } from '../../pipeline.ts';
-import { type Hook, refuse } from '../plugin.ts';
+import { CREATE_OR_UPDATE, type Hook, refuse, validating } from '../plugin.ts';
 import type { Evaluator } from './cel.ts';
 import { isOffLimits, matchedResource } from './matching.ts';
 import { type ReviewRequest, reviewRequestOf } from './review.ts';
@@ -29,6 +31,27 @@ interface Failure {
   readonly reason?: string;
 }
 
+const parameterKind = (catalog: Apiserver['catalog'], wanted: ParamKind | undefined): Kind | undefined =>
+  catalog.list().find(({ kind, apiVersion }) => kind.kind === wanted?.kind && apiVersion === wanted.apiVersion)?.kind;
+
+/** A policy's message can quote its parameters, so whoever chooses those must be allowed to read them. */
+async function requireReadable(
+  { catalog, pipeline }: Apiserver,
+  paramKind: ParamKind | undefined,
+  ref: ParamRef,
+  admission: AdmissionRequest,
+): Promise<void> {
+  // A kind that does not exist yet could turn out to be any.
+  const { group = '*', resource = '*' } = parameterKind(catalog, paramKind) ?? {};
+  const asked = attributes({ verb: 'get', group, resource, namespace: ref.namespace, name: ref.name });
+  if (!(await pipeline.authorize(admission.request.user, asked)).allowed) {
+    throw refuse(
+      admission,
+      `user "${admission.request.user.name}" may not get the ${resource} that would be the policy's parameters`,
+    );
+  }
+}
+
 /** The policy is evaluated once for each. A policy without parameters has a single `null`. */
 function parametersFor(
   { catalog, storage }: Apiserver,
@@ -37,9 +60,7 @@ function parametersFor(
   own: string,
 ): (KubeObject | null)[] {
   if (!paramKind || !paramRef) return [null];
-  const kind = catalog
-    .list()
-    .find((each) => each.kind.kind === paramKind.kind && apiVersionOf(each.kind) === paramKind.apiVersion)?.kind;
+  const kind = parameterKind(catalog, paramKind);
   if (!kind)
     throw new Error(`failed to configure policy: failed to find resource referenced by paramKind: ${paramKind.kind}`);
   const namespace = kind.namespaced ? paramRef.namespace || own : undefined;
@@ -128,5 +149,15 @@ export function validatingAdmissionPolicy(api: Apiserver): Hook[] {
     }
   }
 
-  return [{ stage: 'validate', applies: (admission) => bindings.size > 0 && !isOffLimits(admission), run }];
+  return [
+    { stage: 'validate', applies: (admission) => bindings.size > 0 && !isOffLimits(admission), run },
+    validating(ValidatingAdmissionPolicy, CREATE_OR_UPDATE, async ({ spec }, admission) => {
+      if (spec.paramKind && !sameJson(spec, admission.before?.spec))
+        await requireReadable(api, spec.paramKind, {}, admission);
+    }),
+    validating(ValidatingAdmissionPolicyBinding, CREATE_OR_UPDATE, async ({ spec }, admission) => {
+      if (!spec.paramRef || sameJson(spec, admission.before?.spec)) return;
+      await requireReadable(api, policies.get(spec.policyName ?? '')?.spec.paramKind, spec.paramRef, admission);
+    }),
+  ];
 }

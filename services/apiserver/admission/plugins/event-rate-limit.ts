@@ -72,7 +72,8 @@ export function eventRateLimit({ clock }: Apiserver, flags: ConfigurationFlags):
         const { request } = admission;
         if (!verdicts.has(request)) verdicts.set(request, limits.map((limit) => limit(admission)).find(Boolean));
         const why = verdicts.get(request);
-        if (why) throw tooManyRequests(why, 1);
+        // With no time to retry after, a client drops the event instead of adding to the flood.
+        if (why) throw tooManyRequests(why, 0);
       },
     },
   ];

@@ -22,6 +22,13 @@ const countPermissions = (rules: PolicyRule[]): number =>
     );
   }, 0);
 
+/** A label can add a role's rules to an aggregated one. */
+const grantingParts = ({ rules, aggregationRule, metadata }: ClusterRole): object => ({
+  rules,
+  aggregationRule,
+  labels: metadata.labels,
+});
+
 function describePermission(permission: Attributes): string {
   const { verb, group, resource, name, path } = permission;
   if (!resource) return `{NonResourceURLs:["${path}"], Verbs:["${verb}"]}`;
@@ -65,7 +72,7 @@ export function noEscalation(api: Apiserver): Hook[] {
 
   async function checkRole(role: ClusterRole, admission: AdmissionRequest<ClusterRole>): Promise<void> {
     const { before, kind, name } = admission;
-    if (before && sameJson(role.rules, before.rules) && sameJson(role.aggregationRule, before.aggregationRule)) return;
+    if (before && sameJson(grantingParts(role), grantingParts(before))) return;
     if (await hasVerb(admission, 'escalate', kind.resource, name)) return;
     // An aggregated role can come to hold anything.
     requireHeld(admission, role.aggregationRule || before?.aggregationRule ? EVERYTHING : (role.rules ?? []));
