@@ -9,6 +9,8 @@ export const PODS = '/api/v1/namespaces/default/pods';
 export const DEPLOYMENTS = '/apis/apps/v1/namespaces/default/deployments';
 export const NODES = '/api/v1/nodes';
 
+const ZONES = 10;
+
 export const smallPodSpec = {
   containers: [{ name: 'app', image: HELLO_IMAGE, resources: { requests: { cpu: '10m', memory: '8Mi' } } }],
 };
@@ -39,14 +41,14 @@ export const podCreations = (prefix: string, count: number, path: string = PODS)
 export const createPods = (client: Client, count: number): Promise<number> =>
   client.load(podCreations('pod', count), 201);
 
-export const deployment = (name: string, replicas: number): object => ({
+export const deployment = (name: string, replicas: number, podSpec: object = smallPodSpec): object => ({
   apiVersion: 'apps/v1',
   kind: 'Deployment',
   metadata: { name },
   spec: {
     replicas,
     selector: { matchLabels: { app: name } },
-    template: { metadata: { labels: { app: name } }, spec: smallPodSpec },
+    template: { metadata: { labels: { app: name } }, spec: podSpec },
   },
 });
 
@@ -58,14 +60,14 @@ export async function createNodes(client: Client, count: number): Promise<void> 
   const now = new Date().toISOString().replace(/\.\d+/, '');
   const capacity = { cpu: '32', memory: '128Gi', pods: '110' };
   const conditions = [{ type: 'Ready', status: 'True', lastHeartbeatTime: now, lastTransitionTime: now }];
-  const node = (name: string): object => ({
+  const node = (name: string, zone: string): object => ({
     apiVersion: 'v1',
     kind: 'Node',
-    metadata: { name, labels: { 'kubernetes.io/hostname': name } },
+    metadata: { name, labels: { 'kubernetes.io/hostname': name, 'topology.kubernetes.io/zone': zone } },
     status: { capacity, allocatable: capacity, conditions },
   });
   await client.load(
-    times(count, (index) => request('POST', NODES, node(`node-${index + 1}`))),
+    times(count, (index) => request('POST', NODES, node(`node-${index + 1}`, `zone-${index % ZONES}`))),
     201,
   );
   const untainted = async (): Promise<boolean> => {

@@ -2,6 +2,8 @@ import type { Row } from './row.ts';
 import { schedulingAfterLoss, writesAfterLoss } from './rows/control-plane-loss.ts';
 import { create, protobufCreate } from './rows/create.ts';
 import { customResources } from './rows/custom-resources.ts';
+import { dns } from './rows/dns.ts';
+import { endpointChange } from './rows/endpoint-change.ts';
 import { failover } from './rows/failover.ts';
 import { fanOut } from './rows/fan-out.ts';
 import { flood } from './rows/flood.ts';
@@ -16,7 +18,7 @@ import { nodesReady } from './rows/nodes-ready.ts';
 import { apply, strategicPatch } from './rows/patch.ts';
 import { podBurst, podStart } from './rows/pod-start.ts';
 import { kernelProxy, proxyBulk, proxyConnections, proxyKeepAlive } from './rows/proxy.ts';
-import { rollout } from './rows/rollout.ts';
+import { rollout, spreadRollout } from './rows/rollout.ts';
 import { start } from './rows/start.ts';
 import { writeLatency } from './rows/write-latency.ts';
 
@@ -37,6 +39,7 @@ export const rows: readonly Row[] = [
   fanOut,
   flood,
   rollout,
+  spreadRollout,
   job,
   namespaceDeletion,
   podStart,
@@ -46,6 +49,8 @@ export const rows: readonly Row[] = [
   proxyConnections,
   proxyBulk,
   kernelProxy,
+  endpointChange,
+  dns,
   nodesReady,
   idleCpu,
   writesAfterLoss,

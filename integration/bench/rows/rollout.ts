@@ -1,23 +1,38 @@
-import { createNodes, deployment, DEPLOYMENTS, PODS } from '../objects.ts';
-import { expectCount, perSecond, type Row, timeMs } from '../row.ts';
+import { createNodes, deployment, DEPLOYMENTS, PODS, smallPodSpec } from '../objects.ts';
+import { expectCount, perSecond, type Row, timeMs, type Trial } from '../row.ts';
 
 const BOUND_PODS = `${PODS}?fieldSelector=${encodeURIComponent('spec.nodeName!=')}`;
+
+async function bindingRate({ start, scaled }: Trial, podSpec: object): Promise<number> {
+  const { client } = await start();
+  await createNodes(client, scaled(1000));
+  const replicas = scaled(3000);
+  // With no kubelet, a pod's only event in this watch is its binding.
+  const bindings = await client.countEvents(BOUND_PODS, replicas);
+  const tookMs = await timeMs(async () => {
+    await client.call('POST', DEPLOYMENTS, deployment('web', replicas, podSpec));
+    await bindings.done;
+  });
+  expectCount('bound pods', (await client.list(BOUND_PODS)).length, replicas);
+  return perSecond(replicas, tookMs);
+}
 
 export const rollout: Row = {
   name: 'rollout',
   title: 'Deployment to 3,000 bound pods on 1,000 nodes',
   unit: 'pods/s',
-  async measure({ start, scaled }) {
-    const { client } = await start();
-    await createNodes(client, scaled(1000));
-    const replicas = scaled(3000);
-    // With no kubelet, a pod's only event in this watch is its binding.
-    const bindings = await client.countEvents(BOUND_PODS, replicas);
-    const tookMs = await timeMs(async () => {
-      await client.call('POST', DEPLOYMENTS, deployment('web', replicas));
-      await bindings.done;
-    });
-    expectCount('bound pods', (await client.list(BOUND_PODS)).length, replicas);
-    return perSecond(replicas, tookMs);
-  },
+  measure: (trial) => bindingRate(trial, smallPodSpec),
+};
+
+const evenly = { maxSkew: 1, labelSelector: { matchLabels: { app: 'web' } } };
+const topologySpreadConstraints = [
+  { ...evenly, topologyKey: 'topology.kubernetes.io/zone', whenUnsatisfiable: 'DoNotSchedule' },
+  { ...evenly, topologyKey: 'kubernetes.io/hostname', whenUnsatisfiable: 'ScheduleAnyway' },
+];
+
+export const spreadRollout: Row = {
+  name: 'spread-rollout',
+  title: 'The same, spread over 10 zones and over nodes',
+  unit: 'pods/s',
+  measure: (trial) => bindingRate(trial, { ...smallPodSpec, topologySpreadConstraints }),
 };
