@@ -1,6 +1,7 @@
 import { type Cidr, parseCidr } from '#api/ipv4';
 import { clientFlags } from '#client/connect';
 import { leaderElectionFlags } from '#client/leader-election';
+import { UserError } from '#process/errors';
 import { type Flag, flag, type FlagValues } from '#process/flags';
 
 function parseRange(text: string): Cidr {
@@ -50,3 +51,13 @@ export const flags = {
 };
 
 export type Flags = FlagValues<typeof flags>;
+
+/** A pod range needs room for a gateway and a pod. */
+const MAX_NODE_MASK_SIZE = 30;
+
+export function checkPodRanges({ 'cluster-cidr': { prefixLength }, 'node-cidr-mask-size': maskSize }: Flags): void {
+  if (maskSize >= prefixLength && maskSize <= MAX_NODE_MASK_SIZE) return;
+  throw new UserError(
+    `--node-cidr-mask-size must be from ${prefixLength}, as in --cluster-cidr, to ${MAX_NODE_MASK_SIZE}`,
+  );
+}

@@ -8,13 +8,14 @@ import { Catalog } from './catalog.ts';
 import { labProvider } from './cloud-provider.ts';
 import { readSigningAuthority } from './certificates/authority.ts';
 import { chooseControllers } from './controllers.ts';
-import { flags } from './flags.ts';
+import { checkPodRanges, flags } from './flags.ts';
 
 runProcess({
   name: 'controller-manager',
   summary: 'Runs the controllers, which bring the cluster in line with what its objects ask for.',
   flags,
   async start(flags, process) {
+    checkPodRanges(flags);
     const controllers = chooseControllers(flags.controllers);
     const rootCa = readTextFile(flags['root-ca-file']);
     const signingAuthority = readSigningAuthority(flags);

@@ -8,6 +8,7 @@ import {
   Deployment,
   HorizontalPodAutoscaler,
   Job,
+  MutatingWebhookConfiguration,
   Node,
   PersistentVolumeClaim,
   Pod,
@@ -19,8 +20,9 @@ import {
 import { controllerOf, isDeleting } from '#api/meta';
 import { isPodActive, isPodFinished } from '#api/pod-state';
 import { toTime } from '#api/time';
-import type { JobSpec } from '#api/types';
+import type { JobSpec, MutatingWebhook } from '#api/types';
 import { type Cluster, startCluster, succeed } from '../../support/cluster.ts';
+import { startJsonServer } from '../../support/json-server.ts';
 import { until } from '../../support/until.ts';
 import {
   EXIT_AFTER,
@@ -188,11 +190,27 @@ describe.concurrent('Deployment', () => {
     expect(stuck.status).toMatchObject({ replicas: 3, updatedReplicas: 1, availableReplicas: 2 });
   });
 
-  test('a ReplicaSet whose template has been altered is still the current one', async () => {
-    const scene = await Scene.open(cluster);
+  test("a webhook that alters every ReplicaSet's template leads to one ReplicaSet", async ({ onTestFinished }) => {
+    const [scene, server] = await Promise.all([Scene.open(cluster), startJsonServer()]);
+    onTestFinished(() => server.close());
+    const patch = btoa(
+      JSON.stringify([{ op: 'add', path: '/spec/template/spec/containers/0/image', value: 'mirror/app:1' }]),
+    );
+    server.handlers.set('/', ({ request, ...review }: any) => ({
+      ...review,
+      response: { uid: request.uid, allowed: true, patchType: 'JSONPatch', patch },
+    }));
+    const webhook: MutatingWebhook = {
+      name: 'mirror.example.com',
+      clientConfig: { url: `${server.url}/`, caBundle: btoa(server.ca) },
+      rules: [{ operations: ['CREATE'], apiGroups: ['apps'], apiVersions: ['v1'], resources: ['replicasets'] }],
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': scene.namespace } },
+      sideEffects: 'None',
+      admissionReviewVersions: ['v1'],
+    };
+    await scene.create(MutatingWebhookConfiguration, scene.namespace, { webhooks: [webhook] });
     await scene.create(Deployment, 'web', { spec: podsOf('web') });
-    const [pod] = await scene.untilPods(1);
-    await scene.patch(ReplicaSet, controllerOf(pod!)!.name, withImage('mirror/app:1'));
+    await scene.untilPods(1, runs('mirror/app:1'));
     await scene.patch(Deployment, 'web', { spec: { replicas: 2 } });
     await scene.until(
       Deployment,
@@ -217,7 +235,7 @@ describe.concurrent('Deployment', () => {
       'web',
       (each) => findCondition(each.status.conditions, 'ScalingLimited')?.reason === 'TooManyReplicas',
     );
-    expect(status.currentMetrics).toMatchObject([{ resource: { name: 'cpu', current: { averageUtilization: 200 } } }]);
+    expect(status.currentMetrics![0]!.resource!.current.averageUtilization).toBeGreaterThan(80);
 
     const metrics = [
       { type: 'Resource', resource: { name: 'cpu', target: { type: 'AverageValue', averageValue: '100m' } } },

@@ -7,12 +7,12 @@ const JOBS = '/apis/batch/v1/namespaces/default/jobs';
 
 export const job: Row = {
   name: 'job',
-  title: 'Job of 500 pods, 50 at a time, that succeed as soon as bound',
+  title: 'Job of 1,000 pods, 50 at a time, that succeed as soon as bound',
   unit: 's',
   async measure({ start, scaled }) {
     const { client } = await start();
     await createNodes(client, 10);
-    const completions = scaled(500);
+    const completions = scaled(1000);
     // The benchmark plays the kubelets.
     const reports = new Map<string | undefined, Promise<unknown>>();
     const bindings = await client.watch<Pod>(PODS, ({ metadata: { name }, spec }) => {

@@ -10,6 +10,7 @@ import { byNodeName } from '../indexes.ts';
 import { isNodeReady } from '../nodes/lifecycle.ts';
 import { TAINTS } from '../nodes/taints.ts';
 import { oldestFirst } from '../ordering.ts';
+import { settleAll } from '../settle.ts';
 
 /** A pod may name a node that has yet to register. */
 const UNKNOWN_NODE_GRACE_MS = 40_000;
@@ -83,7 +84,7 @@ const surplus: Controller['wire'] = (context) => {
       const finished = pods.index(finishedPods)(key);
       if (finished.length <= threshold) return;
       const oldest = oldestFirst(finished).slice(0, finished.length - threshold);
-      await Promise.all(oldest.map(({ metadata }) => client.delete(Pod, metadata, { gracePeriodSeconds: 0 })));
+      await settleAll(oldest.map(({ metadata }) => client.delete(Pod, metadata, { gracePeriodSeconds: 0 })));
     },
   }).watch(pods, (pod) => (pods.size > threshold ? finishedPods(pod) : []));
 };
