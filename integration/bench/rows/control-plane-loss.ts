@@ -42,7 +42,7 @@ export const writesAfterLoss: Row = {
 
 export const schedulingAfterLoss: Row = {
   name: 'scheduling-after-loss',
-  title: "The same, to a Deployment's next pod bound",
+  title: "One of three control planes killed, to a Deployment's next pod bound",
   unit: 's',
   needsRoot: true,
   peer: 'none',

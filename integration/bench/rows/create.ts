@@ -30,7 +30,7 @@ const asProtobuf: Creations = (prefix, count) =>
 
 export const protobufCreate: Row = {
   name: 'protobuf-create',
-  title: 'The same as a protobuf client',
+  title: 'Create 3 KB pods as protobuf, 64 clients',
   unit: 'pods/s',
   measure: async (trial) => createRate((await trial.start()).client, trial, PODS, asProtobuf),
 };

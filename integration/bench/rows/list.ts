@@ -20,7 +20,7 @@ export const list: Row = {
 
 export const protobufList: Row = {
   name: 'protobuf-list',
-  title: 'The same as a protobuf client',
+  title: 'List 10,000 pods asking for protobuf, median',
   unit: 'ms',
   measure: (trial) => listMs(trial, AS_CLIENT_GO),
 };

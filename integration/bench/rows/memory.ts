@@ -27,7 +27,7 @@ export const idleMemory: Row = {
 
 export const loadedMemory: Row = {
   name: 'loaded-memory',
-  title: 'The same with 10,000 pods',
+  title: 'Memory of apiserver, scheduler and controllers, with 10,000 pods (PSS)',
   unit: 'MB',
   measure: (trial) => memoryWith(10_000, trial),
 };
