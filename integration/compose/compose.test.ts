@@ -35,7 +35,7 @@ const readyPods = async () =>
 /** On a new connection, through the published port. */
 const askApp = () =>
   new Promise<string>((resolve, reject) => {
-    get(lab.appUrl, { agent: false, signal: AbortSignal.timeout(10_000) }, (response) => {
+    get(lab.appUrl, { agent: false, signal: AbortSignal.timeout(5000) }, (response) => {
       text(response).then((body) => resolve(body.trim()), reject);
     }).on('error', reject);
   });
@@ -80,8 +80,9 @@ test('the sample app runs on all three nodes, and its pods reach each other', as
   const pods = await untilServing(3);
   expect(nodesOf(pods)).toEqual(NODES);
   const script = pods.map(({ status }) => `wget -qO- http://${status?.podIP}:8080`).join('; ');
-  const heard = await Promise.all(NODES.map((node) => inPod(`visitor-${node}`, node, script)));
-  for (const visit of heard) expect(visit.sort()).toEqual(names(pods));
+  for (const { metadata } of pods) {
+    expect(lines(await lab.kubectl('exec', metadata.name, '--', 'sh', '-ec', script)).sort()).toEqual(names(pods));
+  }
 });
 
 test('the kubeconfig belongs to the owner of the folder, and ports are published on loopback alone', async () => {
@@ -113,8 +114,7 @@ test('a Service takes its pods in exact turn, and under affinity keeps a client 
     expect(heard.slice(3)).toEqual(heard.slice(0, 3));
   };
   expectRoundRobin(await answers(6));
-  const clusterIP = await lab.kubectl('get', 'service', 'hello', '-ojsonpath={.spec.clusterIP}');
-  expectRoundRobin(await inPod('client', 'node-3', `for _ in 1 2 3 4 5 6; do wget -qO- http://${clusterIP}; done`));
+  expectRoundRobin(await inPod('client', 'node-3', 'for _ in 1 2 3 4 5 6; do wget -qO- http://hello; done'));
 
   await lab.kubectl('patch', 'service', 'hello', '-p', '{"spec":{"sessionAffinity":"ClientIP"}}');
   await until('one pod to get every request', async () => new Set(await answers(6)).size === 1);
@@ -142,6 +142,7 @@ test(
   async () => {
     await lab.compose('pause', 'node-1');
     await until('node-1 to be left', async () => !nodesOf(await readyPods()).includes('node-1'));
+    await untilServing(6);
     await lab.compose('unpause', 'node-1');
     await untilNodesReady();
     const before = await untilServing(6);

@@ -14,14 +14,15 @@ import { ADMIN } from '../pki/kubeconfig.ts';
 import { HostFiles, type PlannedFile } from '../plan/files.ts';
 import { TIMELINE_KEEPER } from '../plan/processes/nats.ts';
 import { firstApiUrl } from '../plan/recipe.ts';
-import { endpointsOf, type Site } from '../plan/site.ts';
+import { endpointsOf, type Host, hostsRunning, type Site } from '../plan/site.ts';
 import { answersReady } from '../supervisor/readiness.ts';
-import { createRelay } from './relay.ts';
+import { createRelay, type RelayTarget } from './relay.ts';
 import { CONTAINER_HOME } from './site.ts';
 import { serveComposeVerbs } from './verbs.ts';
 
 /** As in examples/hello.yaml. */
 const APP_NODE_PORT = 30080;
+const NODE_ANSWER_LIMIT_MS = 1000;
 /** The container's health check looks for it. */
 const READY_FILE = '/run/ready';
 /** So that an app which the user has changed or deleted is left that way. */
@@ -34,6 +35,11 @@ export function labAccess(site: Site): { files: PlannedFile[]; kubeconfig: strin
   const nats = { servers: endpointsOf(site, 'nats', 'nats'), caFile: files.authority('nats'), ...keeper };
   return { files: files.planned, kubeconfig, nats };
 }
+
+const appOn = ({ dialName, ports }: Host): RelayTarget => ({
+  address: { host: dialName, port: APP_NODE_PORT },
+  isAlive: () => answersReady(`${dialName}:${ports.kubeProxyHealth}`, NODE_ANSWER_LIMIT_MS),
+});
 
 const nextSteps = (appPort: number): string => `
 The cluster is ready. In the folder of docker-compose.yml:
@@ -77,7 +83,7 @@ export async function runLab(site: Site, publishedAppPort: number, cli: Cli, sig
     writeFileSync(APP_RECEIPT, '');
   }
 
-  const relay = createRelay(nodes.map((host) => ({ host, port: APP_NODE_PORT })));
+  const relay = createRelay(hostsRunning(site, 'kube-proxy').map(appOn));
   await listen(relay, { host: '0.0.0.0', port: APP_NODE_PORT });
   const commandLine = await serveComposeVerbs(new ClusterFolder(cli.defaultFolder), nats);
   const { createTimelineStream } = await import('#process/timeline/nats');
