@@ -1,10 +1,13 @@
 // Faults and scenarios, on three control planes and three real nodes.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { ensurePrograms } from '#lab/programs/ensure';
 import type { Report } from '#lab/scenario/scenario';
 import type { Status } from '#lab/supervisor/protocol';
+import { check, checkers } from '../robustness/checkers.ts';
+import type { History } from '../robustness/history.ts';
+import { recordHistory } from '../robustness/run.ts';
 import { attempt, type Cluster, PINNACE, startCluster } from '../support/cluster.ts';
 import { fetchText } from '../support/machine.ts';
 import { until } from '../support/until.ts';
@@ -37,7 +40,7 @@ async function arrivals(from: string, to: string, count = 1): Promise<number> {
       ),
     );
   const before = await received();
-  await onHost(from, `${busybox} ping -q -c ${count} -i 0.002 -W 1 -w 1 ${addressOf(to)} || :`);
+  await onHost(from, `${busybox} ping -q -c ${count} -i 0.002 -W 1 ${addressOf(to)} || :`);
   return (await received()) - before;
 }
 
@@ -130,4 +133,63 @@ test('a badly configured app fails its scenario', async () => {
   expect(code).toBe(1);
   expect(report.checks.map(({ passed }) => passed)).toEqual([false, false, false]);
   expect(report.readyPods.map(({ count }) => count)).toEqual([1, 0]);
+});
+
+describe('clients of three control planes under random faults', () => {
+  let history: History;
+  beforeAll(async () => void (history = await recordHistory(cluster, { seed: 19, faults: 4 })), 300_000);
+
+  test('see every guarantee hold', () => {
+    expect(check(history)).toEqual({});
+  });
+
+  const done = ({ operations }: any, verb: string) =>
+    operations.filter((one: any) => one.verb === verb && one.outcome.kind === 'done');
+  const longestWatch = ({ watches }: History) =>
+    watches.toSorted((a, b) => b.events.length - a.events.length)[0].events;
+  const plantedBugs: [string, keyof typeof checkers, (history: any) => unknown][] = [
+    [
+      'a lost create',
+      'noWriteIsLost',
+      (h) => (h.finalLists[1] = h.finalLists[1].filter(({ name }: any) => name !== done(h, 'create')[0].name)),
+    ],
+    [
+      'a stale read',
+      'operationsAreLinearizable',
+      (h) => h.operations.push({ ...done(h, 'read')[0], startMs: 1e15, endMs: 1e15 }),
+    ],
+    [
+      'a refused write that took effect',
+      'operationsAreLinearizable',
+      (h) => (done(h, 'write')[0].outcome = { kind: 'refused' }),
+    ],
+    [
+      'a swap that overwrites',
+      'operationsAreLinearizable',
+      (h) => {
+        const writes = done(h, 'write').filter(({ name }: any) => name === 'a');
+        Object.assign(writes.at(-1), { verb: 'swap', expected: writes[0].outcome.seen.version });
+      },
+    ],
+    [
+      'a missed event',
+      'watchesAreFaithful',
+      (h) =>
+        longestWatch(h).splice(
+          longestWatch(h).findIndex(({ name }) => name.length > 1),
+          1,
+        ),
+    ],
+    ['a repeated event', 'watchesAreFaithful', (h) => longestWatch(h).push(longestWatch(h).at(-1)!)],
+    ['events out of order', 'watchesAreFaithful', (h) => longestWatch(h).reverse()],
+    ['a second copy of the pod', 'statefulPodRunsOnce', (h) => h.heartbeats.push('twin', h.heartbeats.at(-1))],
+    ['a shared address', 'noAddressIsGivenTwice', (h) => h.addresses.push({ ...h.addresses[0], holder: 'twin' })],
+    ['an apiserver that stays behind', 'clusterConverges', (h) => h.finalLists[2].pop()],
+  ];
+
+  test.each(plantedBugs)('would notice %s', (_, checker, plant) => {
+    const altered = structuredClone(history);
+    plant(altered);
+    expect(checkers[checker](altered)).not.toEqual([]);
+  });
 });
