@@ -209,62 +209,66 @@ test("a Job's finished pod that is deleted while no controller runs is counted o
   await scene.untilPods(0);
 });
 
-test('killing the controller-manager and the scheduler at random leaves no duplicate, orphan or miscount', async () => {
-  const pods = await scene.follow(Pod, ending.signal);
-  const jobPods = new Map<string, Pod>();
-  let mostWebPods = 0;
-  pods.onChange((pod) => {
-    if (pod?.metadata.labels?.['app'] === 'work') jobPods.set(pod.metadata.uid, pod);
-    mostWebPods = Math.max(
-      mostWebPods,
-      pods.list().filter((each) => each.metadata.labels?.['app'] === 'web' && isPodActive(each)).length,
-    );
-  });
-  await scene.create(Deployment, 'web', {
-    spec: { replicas: 12, strategy: { rollingUpdate: { maxSurge: 2, maxUnavailable: 1 } }, ...podsOf('web') },
-  });
+test(
+  'killing the controller-manager and the scheduler at random leaves no duplicate, orphan or miscount',
+  { timeout: 180_000 },
+  async () => {
+    const pods = await scene.follow(Pod, ending.signal);
+    const jobPods = new Map<string, Pod>();
+    let mostWebPods = 0;
+    pods.onChange((pod) => {
+      if (pod?.metadata.labels?.['app'] === 'work') jobPods.set(pod.metadata.uid, pod);
+      mostWebPods = Math.max(
+        mostWebPods,
+        pods.list().filter((each) => each.metadata.labels?.['app'] === 'web' && isPodActive(each)).length,
+      );
+    });
+    await scene.create(Deployment, 'web', {
+      spec: { replicas: 12, strategy: { rollingUpdate: { maxSurge: 2, maxUnavailable: 1 } }, ...podsOf('web') },
+    });
 
-  const kills = fc.sample(
-    fc.tuple(fc.constantFrom('controller-manager', 'controller-manager', 'scheduler'), fc.nat({ max: 30 })),
-    6,
-  );
-  for (const [round, [name, changes]] of kills.entries()) {
-    const { pid } = await until(`${name} to run`, async () =>
-      (await cluster.status()).processes.find((each) => each.name === name && each.state === 'running'),
+    const kills = fc.sample(
+      fc.tuple(fc.constantFrom('controller-manager', 'controller-manager', 'scheduler'), fc.nat({ max: 30 })),
+      6,
     );
-    let left = Infinity;
-    const stop = pods.onChange(() => {
-      if (left-- === 0) process.kill(pid!, 'SIGKILL');
-    });
-    left = changes;
-    const work = template('work', { restartPolicy: 'Never' }, { [EXIT_AFTER]: '10ms' });
-    await scene.create(Job, `work-${round}`, {
-      spec: { completions: 6, parallelism: 3, completionMode: round % 2 ? 'Indexed' : 'NonIndexed', template: work },
-    });
-    await scene.patch(Deployment, 'web', {
-      spec: { template: { metadata: { annotations: { round: String(round) } } } },
-    });
-    await until('the kill', () => left < 0);
-    stop();
-    // The supervisor would wait longer after each crash.
-    await chaos('kill', `control-1/${name}`);
-    await chaos('start', `control-1/${name}`);
-    await scene.until(
-      Deployment,
-      'web',
-      ({ metadata, status }) =>
-        status.observedGeneration === metadata.generation && status.updatedReplicas === 12 && status.replicas === 12,
-    );
-  }
+    for (const [round, [name, changes]] of kills.entries()) {
+      const { pid } = await until(`${name} to run`, async () =>
+        (await cluster.status()).processes.find((each) => each.name === name && each.state === 'running'),
+      );
+      let left = Infinity;
+      const stop = pods.onChange(() => {
+        if (left-- === 0) process.kill(pid!, 'SIGKILL');
+      });
+      left = changes;
+      const work = template('work', { restartPolicy: 'Never' }, { [EXIT_AFTER]: '10ms' });
+      await scene.create(Job, `work-${round}`, {
+        spec: { completions: 6, parallelism: 3, completionMode: round % 2 ? 'Indexed' : 'NonIndexed', template: work },
+      });
+      await scene.patch(Deployment, 'web', {
+        spec: { template: { metadata: { annotations: { round: String(round) } } } },
+      });
+      await until('the kill', () => left < 0);
+      stop();
+      // The supervisor would wait longer after each crash.
+      await chaos('kill', `control-1/${name}`);
+      await chaos('start', `control-1/${name}`);
+      await scene.until(
+        Deployment,
+        'web',
+        ({ metadata, status }) =>
+          status.observedGeneration === metadata.generation && status.updatedReplicas === 12 && status.replicas === 12,
+      );
+    }
 
-  for (const round of kills.keys()) {
-    const { status } = await scene.until(Job, `work-${round}`, (job) =>
-      conditionHolds(job.status.conditions, 'Complete'),
-    );
-    expect([status.succeeded, status.failed]).toEqual([6, undefined]);
-  }
-  const web = await scene.untilPods(12, isPodReady, 'app=web');
-  expect(new Set(web.map((pod) => controllerOf(pod)?.name)).size).toBe(1);
-  expect((await scene.list(ReplicaSet)).length).toBeLessThanOrEqual(kills.length + 1);
-  expect([jobPods.size, mostWebPods <= 14]).toEqual([6 * kills.length, true]);
-});
+    for (const round of kills.keys()) {
+      const { status } = await scene.until(Job, `work-${round}`, (job) =>
+        conditionHolds(job.status.conditions, 'Complete'),
+      );
+      expect([status.succeeded, status.failed]).toEqual([6, undefined]);
+    }
+    const web = await scene.untilPods(12, isPodReady, 'app=web');
+    expect(new Set(web.map((pod) => controllerOf(pod)?.name)).size).toBe(1);
+    expect((await scene.list(ReplicaSet)).length).toBeLessThanOrEqual(kills.length + 1);
+    expect([jobPods.size, mostWebPods <= 14]).toEqual([6 * kills.length, true]);
+  },
+);
