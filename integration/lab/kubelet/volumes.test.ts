@@ -102,6 +102,19 @@ test.concurrent('a pod that overfills an emptyDir on disk is evicted', async () 
   });
 });
 
+test.concurrent('a volume can be mounted inside a read-only one', async () => {
+  const volumeMounts = [
+    { name: 'inner', mountPath: '/data/a/b' },
+    { name: 'outer', mountPath: '/data' },
+  ];
+  const volumes = [
+    { name: 'outer', configMap: { name: 'none', optional: true } },
+    { name: 'inner', emptyDir: {} },
+  ];
+  const containers = [shell('echo inside >/data/a/b/file; cat /data/a/b/file', { volumeMounts })];
+  expect(await pods.output('nested', { volumes, containers })).toBe('inside\n');
+});
+
 test.concurrent('a hostPath must be what its type says', async () => {
   await pods.create('mistyped', using({ hostPath: { path: '/etc/passwd', type: 'Directory' } }, IDLE));
   expect(await pods.event('mistyped', 'FailedMount')).toContain('/etc/passwd is not a directory');

@@ -43,7 +43,7 @@ export async function writeFilesAtomically(
   }
   const present = await readdir(folder, { withFileTypes: true });
   const visible = new Set(files.map(({ path }) => join(path).split('/')[0] ?? ''));
-  // Other entries are mount points that the runtime made for volumes nested in this one.
+  // Other entries are the mount points of volumes nested in this one.
   const stale = present
     .filter((entry) => entry.isSymbolicLink() || entry.name.startsWith('..'))
     .filter(({ name }) => name !== CURRENT && name !== version && !visible.has(name));

@@ -5,7 +5,7 @@
  * ROOT/pods/UID/messages/CONTAINER.N      termination messages
  * ROOT/memory/UID/NAME                    volumes of files, on one tmpfs so that no Secret reaches a disk
  */
-import { appendFile, chmod, mkdir, open, realpath, rm } from 'node:fs/promises';
+import { appendFile, chmod, mkdir, open, realpath, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Pod } from '#api/types';
@@ -68,6 +68,9 @@ export class LinuxDisk implements PodDisk {
     if (content.type === 'files') {
       const folder = join(this.#root, 'memory', uid, name);
       await writeFilesAtomically(folder, content.files, group);
+      for (const point of content.mountPoints.map((path) => join(folder, path))) {
+        if (!(await unlessMissing(stat(point)))) await mkdir(point, { recursive: true });
+      }
       return folder;
     }
     const folder = this.#path(uid, 'volumes', name);

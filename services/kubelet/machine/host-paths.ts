@@ -35,7 +35,7 @@ export async function shareWithGroup(folder: string, group: number): Promise<voi
   // Neither follows the links that it meets. The top folder is marked last, as it is the sign that all is done.
   await runProgram('chgrp', ['-RhP', String(group), '--', folder]);
   await runProgram('chmod', ['-R', 'g+rwX', '--', folder]);
-  await runProgram('find', [folder, '-depth', '-type', 'd', '-execdir', 'chmod', 'g+s', '{}', '+']);
+  await runProgram('find', [folder, '-depth', '-type', 'd', '-exec', 'chmod', 'g+s', '{}', '+']);
 }
 
 /** The space that a folder takes. Links are not followed. */

@@ -5,6 +5,7 @@ import { PodImages } from '../containers/images.ts';
 import { limitsOf } from '../containers/limits.ts';
 import { sandboxConfigOf } from '../containers/sandbox-config.ts';
 import type { NodeContext } from '../context.ts';
+import { hookSucceeded } from '../probes/handlers.ts';
 import type { Run, Sandbox } from '../runtime/runtime.ts';
 import type { PodVolumes } from '../volumes/pod-volumes.ts';
 import type { Action, StartContainer, StopContainer } from './actions.ts';
@@ -113,11 +114,11 @@ export class Executor {
     const { container } = member;
     const hook = container.lifecycle?.postStart;
     if (hook === undefined) return;
-    const { result, message } = await machine.runHandler(hook, { runId, container, podIP }, 0, this.#ending.signal);
-    if (result === 'success' || this.#ending.signal.aborted) return;
-    events.warning(pod, 'FailedPostStartHook', `PostStartHook failed: ${message}`, fieldPathOf(member));
+    const outcome = await machine.runHandler(hook, { runId, container, podIP }, 0, this.#ending.signal);
+    if (hookSucceeded(outcome) || this.#ending.signal.aborted) return;
+    events.warning(pod, 'FailedPostStartHook', `PostStartHook failed: ${outcome.message}`, fieldPathOf(member));
     await machine.runtime.stopContainer(runId, gracePeriodOf(pod));
-    throw new StepError('PostStartHookError', message);
+    throw new StepError('PostStartHookError', outcome.message);
   }
 
   async #stop({ run, why, graceSeconds, killAtMs }: StopContainer, view: PodView): Promise<void> {
@@ -132,7 +133,7 @@ export class Executor {
       const target = { runId: run.id, container: member.container, podIP: podIPOf(view, node.ip) ?? '' };
       const outcome =
         hook && secondsLeft() > 0 ? await machine.runHandler(hook, target, secondsLeft(), signal) : undefined;
-      if (outcome && outcome.result !== 'success') {
+      if (outcome && !hookSucceeded(outcome)) {
         events.warning(pod, 'FailedPreStopHook', `PreStopHook failed: ${outcome.message}`, fieldPathOf(member));
       }
     }

@@ -31,7 +31,12 @@ export interface Outcome {
   /** `unknown` says nothing of the container: the runtime could not be asked. */
   readonly result: 'success' | 'failure' | 'unknown';
   readonly message: string;
+  /** An HTTP reply came, with an error's status. */
+  readonly wasAnswered?: boolean;
 }
+
+/** A hook is a notice, so any HTTP reply shows that it has arrived. */
+export const hookSucceeded = ({ result, wasAnswered = false }: Outcome): boolean => result === 'success' || wasAnswered;
 
 const success: Outcome = { result: 'success', message: '' };
 const failure = (message: string): Outcome => ({ result: 'failure', message });
@@ -96,7 +101,11 @@ function portNumber(port: number | string, { container }: HandlerTarget): number
 /** Follows redirects on the same host. One that leads elsewhere counts as an answer. */
 async function get(action: HTTPGetAction, target: HandlerTarget, signal: AbortSignal): Promise<Outcome> {
   const origin = `${action.scheme ?? 'HTTP'}://${action.host || target.podIP}:${portNumber(action.port, target)}`;
-  const given = new Headers(action.httpHeaders?.map(({ name, value }): [string, string] => [name, value]));
+  const given = new Map<string, string>();
+  for (const { name, value } of action.httpHeaders ?? []) {
+    const earlier = given.get(name.toLowerCase());
+    given.set(name.toLowerCase(), earlier === undefined ? value : `${earlier}, ${value}`);
+  }
   const headers = { 'user-agent': 'kube-probe/1.34', accept: '*/*', ...Object.fromEntries(given) };
   let url = new URL(`${origin}/${(action.path ?? '').replace(/^\//, '')}`);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
@@ -105,7 +114,7 @@ async function get(action: HTTPGetAction, target: HandlerTarget, signal: AbortSi
     const [response] = (await once(request.end(), 'response')) as [IncomingMessage];
     response.destroy();
     const { statusCode = 0, headers: replyHeaders } = response;
-    if (statusCode >= 400) return failure(`HTTP probe failed with statuscode: ${statusCode}`);
+    if (statusCode >= 400) return { ...failure(`HTTP probe failed with statuscode: ${statusCode}`), wasAnswered: true };
     const next = statusCode >= 300 && replyHeaders.location ? new URL(replyHeaders.location, url) : undefined;
     if (next?.hostname !== url.hostname) return success;
     url = next;

@@ -1,6 +1,8 @@
 // What a volume of the spec should hold, worked out from the API.
+import { join, relative } from 'node:path';
 import { PersistentVolume, PersistentVolumeClaim } from '#api/kinds';
 import { controllerOf } from '#api/meta';
+import { allContainers } from '#api/pod-references';
 import { toUnits } from '#api/quantity';
 import type {
   ConfigMapProjection,
@@ -24,7 +26,7 @@ export interface ProjectedFile {
 }
 
 export type VolumeContent =
-  | { readonly type: 'files'; readonly files: ProjectedFile[] }
+  | { readonly type: 'files'; readonly files: ProjectedFile[]; readonly mountPoints: string[] }
   | { readonly type: 'empty'; readonly inMemory: boolean; readonly sizeLimitBytes: number }
   | {
       readonly type: 'host';
@@ -47,12 +49,23 @@ export function projectionOf({ projected, configMap, secret, downwardAPI }: Volu
   return projected;
 }
 
+/** Where other volumes are mounted inside this one. It is read-only, so the runtime could not make those folders. */
+function mountPointsIn({ spec }: Pod, volume: Volume): string[] {
+  return allContainers(spec).flatMap(({ volumeMounts = [] }) =>
+    volumeMounts
+      .filter(({ name }) => name === volume.name)
+      .flatMap((outer) => volumeMounts.map((inner) => relative(join('/', outer.mountPath), join('/', inner.mountPath))))
+      .filter((path) => path !== '' && !path.startsWith('..')),
+  );
+}
+
 export async function contentOf(pod: Pod, volume: Volume, sources: ContentSources): Promise<VolumeContent> {
   const projection = projectionOf(volume);
   if (projection) {
     const { defaultMode = DEFAULT_FILE_MODE, sources: parts = [] } = projection;
     const files = (await Promise.all(parts.map((part) => filesOf(pod, part, sources)))).flat();
-    return { type: 'files', files: files.map((file) => ({ ...file, mode: file.mode ?? defaultMode })) };
+    const mountPoints = mountPointsIn(pod, volume);
+    return { type: 'files', files: files.map((file) => ({ ...file, mode: file.mode ?? defaultMode })), mountPoints };
   }
   const { name, emptyDir, hostPath, persistentVolumeClaim, ephemeral, ...others } = volume;
   if (emptyDir)
