@@ -20,6 +20,7 @@ import { podBurst, podStart } from './rows/pod-start.ts';
 import { kernelProxy, proxyBulk, proxyConnections, proxyKeepAlive } from './rows/proxy.ts';
 import { rollout, spreadRollout } from './rows/rollout.ts';
 import { start } from './rows/start.ts';
+import { execThroughput, logThroughput } from './rows/streams.ts';
 import { writeLatency } from './rows/write-latency.ts';
 
 /** In the table's order. */
@@ -44,6 +45,8 @@ export const rows: readonly Row[] = [
   namespaceDeletion,
   podStart,
   podBurst,
+  execThroughput,
+  logThroughput,
   failover,
   proxyKeepAlive,
   proxyConnections,

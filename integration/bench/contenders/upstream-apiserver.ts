@@ -67,6 +67,7 @@ export async function startUpstreamApiserver(dir: string, processes: Processes):
     'bind-address': '127.0.0.1',
     'advertise-address': '127.0.0.1',
     'endpoint-reconciler-type': 'none',
+    'kubelet-preferred-address-types': 'InternalIP',
     'secure-port': port,
     'tls-cert-file': serving.certFile,
     'tls-private-key-file': serving.keyFile,

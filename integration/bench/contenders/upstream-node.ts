@@ -29,14 +29,18 @@ const standIns = Object.entries(KERNEL_STAND_INS).map(
     `echo ${value} >/run/setting-${index}; mount --bind /run/setting-${index} /proc/sys/${name}`,
 );
 
+/** The kubelet refuses a loopback address. This one exists only in the benchmark's own network. */
+const NODE_ADDRESS = '192.0.2.1';
+
 const NODE_SCRIPT = `set -e
 cd "$1"; shift
 for folder in /run /var/lib /var/log; do mount -t tmpfs tmpfs $folder; done
 ${standIns.join('\n')}
 mount --make-rshared /
+ip address replace ${NODE_ADDRESS}/32 dev lo
 containerd --config config/containerd.toml &
 for image in "$@"; do until ctr --namespace k8s.io images import "$image"; do sleep 0.2; done; done
-kubelet --config kubelet.json --kubeconfig "$KUBECONFIG" --root-dir "$PWD/kubelet" --hostname-override node-1 &
+kubelet --config kubelet.json --kubeconfig "$KUBECONFIG" --root-dir "$PWD/kubelet" --hostname-override node-1 --node-ip ${NODE_ADDRESS} &
 wait`;
 
 const podNetwork = {
@@ -48,8 +52,8 @@ const podNetwork = {
 const kubeletConfig = (rateLimit: number): object => ({
   apiVersion: 'kubelet.config.k8s.io/v1beta1',
   kind: 'KubeletConfiguration',
-  address: '127.0.0.1',
-  authentication: { webhook: { enabled: false } },
+  address: NODE_ADDRESS,
+  authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
   authorization: { mode: 'AlwaysAllow' },
   kubeAPIQPS: rateLimit,
   kubeAPIBurst: rateLimit,

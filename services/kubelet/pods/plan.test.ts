@@ -14,9 +14,10 @@ const steps = (view: PodView) => planPod(view).actions.map(keyOf);
 const sidecar = (name: string) => ({ name, restartPolicy: 'Always' });
 const deleted = { metadata: { deletionTimestamp: 'now', deletionGracePeriodSeconds: 10 } };
 
-test('volumes come before the sandbox, and the sandbox before the containers', () => {
+test('the volumes and the sandbox are made side by side, and the containers wait for both', () => {
   const pod = podWith({ containers: [{ name: 'a' }, { name: 'b' }] });
-  expect(steps(viewOf(pod, [], { sandboxes: [], volumesMounted: false }))).toEqual(['mount-volumes']);
+  expect(steps(viewOf(pod, [], { sandboxes: [], volumesMounted: false }))).toEqual(['mount-volumes', 'run-sandbox']);
+  expect(steps(viewOf(pod, [], { volumesMounted: false }))).toEqual(['mount-volumes']);
   expect(steps(viewOf(pod, [], { sandboxes: [] }))).toEqual(['run-sandbox']);
   expect(steps(viewOf(pod))).toEqual(['start-container/a', 'start-container/b']);
 });

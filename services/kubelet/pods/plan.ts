@@ -66,11 +66,13 @@ function stepsToRun(view: PodView): Step[] {
 }
 
 function stepsToNewSandbox(view: PodView): Step[] {
+  // One that is half made looks like one that has died.
+  if (view.busy.has('run-sandbox')) return [];
   const alive = view.runs.filter(isAlive);
   if (alive.length > 0)
     return alive.map((run) => stop(run, 'The pod lost its sandbox', gracePeriodOf(view.pod), view.nowMs));
   const release = stepsToStopSandboxes(view);
-  if (release.length > 0 || !view.volumesMounted) return release;
+  if (release.length > 0) return release;
   return [{ action: { type: 'run-sandbox', attempt: (view.sandboxes[0]?.attempt ?? -1) + 1 } }];
 }
 

@@ -31,7 +31,7 @@ export function computeStatus(whole: PodView, { hostIP, runtimeName }: StatusCon
   // A finished pod goes on showing the address that it had.
   const podIP = podIPOf(view, hostIP) ?? (mustEnd(view) ? pod.status.podIP : undefined);
   const findings = [
-    holds('PodReadyToStartContainers', readySandbox(view) !== undefined),
+    holds('PodReadyToStartContainers', readySandbox(view) !== undefined && !view.setbacks.has('mount-volumes')),
     initialized(view, phase),
     ...readiness(view, phase, ofRoles('sidecar', 'app') ?? []),
     holds('PodScheduled', true),
