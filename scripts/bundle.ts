@@ -25,6 +25,16 @@ await build({
   logLevel: 'warning',
 });
 
+await build({
+  entryPoints: ['index.html', 'page.tsx', 'page.css', 'icon.svg'].map((name) => `services/dashboard/page/${name}`),
+  outdir: 'dist/dashboard',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  logLevel: 'warning',
+});
+
 // etcd3 reads its contracts from `../proto`, relative to the file that it finds itself in.
 cpSync('node_modules/etcd3/proto', 'dist/proto', { recursive: true });
 

@@ -8,7 +8,14 @@ import { testPrograms } from '../integration/support/programs.ts';
 const [command = 'true', ...args] = process.argv.slice(2);
 try {
   await ensurePrograms(
-    [...Object.values(catalog), testPrograms.helm, testPrograms.registry, testPrograms.upstream, testPrograms.redis],
+    [
+      ...Object.values(catalog),
+      testPrograms.helm,
+      testPrograms.registry,
+      testPrograms.upstream,
+      testPrograms.redis,
+      testPrograms.chromium,
+    ],
     console.log,
   );
   // The rest stay off PATH, so that a lab which fails to hand them to its children fails its tests.

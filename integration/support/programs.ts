@@ -40,6 +40,17 @@ export const testPrograms = {
     commands: ['docker-registry'],
     source: { kind: 'apt', package: 'docker-registry' },
   },
+  // Debian's /usr/bin/chromium is a script that works only where the package is installed.
+  chromium: {
+    name: 'chromium',
+    commands: ['chromium'],
+    source: {
+      kind: 'apt',
+      package: 'chromium',
+      alongside: ['chromium-common'],
+      files: { chromium: 'usr/lib/chromium/chromium' },
+    },
+  },
   haproxy: { name: 'haproxy', commands: ['haproxy'], source: { kind: 'apt', package: 'haproxy' } },
   wrk: { name: 'wrk', commands: ['wrk'], source: { kind: 'apt', package: 'wrk' } },
 } as const satisfies Record<string, Program>;

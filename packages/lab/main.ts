@@ -8,6 +8,7 @@ import { sendRequests } from './commands/chaos-run.ts';
 import { chaos } from './commands/chaos.ts';
 import type { Cli, CommandDefinition } from './commands/command.ts';
 import { completion } from './commands/completion.ts';
+import { dashboard } from './commands/dashboard.ts';
 import { demo } from './commands/demo.ts';
 import { doctor } from './commands/doctor.ts';
 import { destroy, down } from './commands/down.ts';
@@ -35,6 +36,7 @@ const commands: CommandDefinition[] = [
   chaos,
   timeline,
   why,
+  dashboard,
   token,
   completion,
   snapshot,

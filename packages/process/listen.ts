@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { openSync, rmSync } from 'node:fs';
 import type { AddressInfo, Server } from 'node:net';
 import { hasCode, UserError } from './errors.ts';
 
@@ -22,4 +23,13 @@ export async function listen(server: Server, { host, port }: Address): Promise<n
     throw new UserError(`${host}:${port} is taken: stop what listens there, or choose another port`);
   }
   return (server.address() as AddressInfo).port;
+}
+
+/** A socket's path may have only 107 bytes. This is a short one for any folder, good until the process ends. */
+export const shortPathTo = (folder: string): string => `/proc/self/fd/${openSync(folder, 'r')}`;
+
+/** Only for a path that is the caller's alone, as it replaces whatever an earlier run left there. */
+export async function listenOnFile(server: Server, path: string): Promise<void> {
+  rmSync(path, { force: true });
+  await once(server.listen(path), 'listening');
 }

@@ -6,6 +6,7 @@ import { describeFlags, flag, type FlagTable, type FlagValues, parseFlags } from
 import { createHealthServer, Health } from './health.ts';
 import { listen, parseAddress } from './listen.ts';
 import { createLogger, type Logger } from './log.ts';
+import type { NatsAccess } from './timeline/nats.ts';
 import { TimelinePublisher } from './timeline/publisher.ts';
 import { noTimeline, type Timeline } from './timeline/record.ts';
 
@@ -17,6 +18,8 @@ export interface ProcessContext {
   readonly clock: Clock;
   readonly health: Health;
   readonly timeline: Timeline;
+  /** For a process that also reads the timeline. Absent without NATS. */
+  readonly timelineAccess?: NatsAccess;
   /** The machine or lab host that this process runs on. */
   readonly host: string;
   /** Aborts when the process is asked to stop. */
@@ -68,10 +71,12 @@ function createContext(name: string, flags: FlagValues<typeof commonFlags>): Pro
     keyFile: flags['nats-keyfile'],
   };
   const clock = systemClock;
-  const timeline =
-    access.servers.length > 0 ? new TimelinePublisher({ access, host, process: name, clock, log, signal }) : noTimeline;
+  const timelineAccess = access.servers.length > 0 ? access : undefined;
+  const timeline = timelineAccess
+    ? new TimelinePublisher({ access, host, process: name, clock, log, signal })
+    : noTimeline;
   const onShutdown: ProcessContext['onShutdown'] = (action) => void shutdownActions.push(action);
-  return { log, clock, health: new Health(), timeline, host, signal, onShutdown };
+  return { log, clock, health: new Health(), timeline, timelineAccess, host, signal, onShutdown };
 }
 
 async function start<T extends FlagTable>(definition: ProcessDefinition<T>, args: string[]): Promise<void> {

@@ -1,7 +1,7 @@
 // What a cluster is made of. It holds names and never addresses, so it stays true across a reboot.
 
 export const SERVICE_NAMES = ['apiserver', 'scheduler', 'controller-manager', 'kubelet', 'kube-proxy'] as const;
-export const PROCESS_NAMES = ['nats', 'etcd', 'containerd', ...SERVICE_NAMES] as const;
+export const PROCESS_NAMES = ['nats', 'etcd', 'containerd', ...SERVICE_NAMES, 'dashboard'] as const;
 /** The processes that a cluster starts without, for a user who brings their own. */
 export const OPTIONAL_PROCESSES = ['scheduler', 'controller-manager', 'kube-proxy', 'nats'] as const;
 

@@ -5,6 +5,7 @@ import type { ClusterFolder } from '../cluster/folder.ts';
 import { shellWord } from '../host/shell.ts';
 import { bestKubectl } from '../programs/ensure.ts';
 import { findOnPath } from '../programs/installed.ts';
+import { ask } from '../supervisor/client.ts';
 import type { Status } from '../supervisor/protocol.ts';
 import { type Cli, type CommandDefinition, folderOf } from './command.ts';
 import { addUpOptions, wishesOf } from './up-options.ts';
@@ -49,8 +50,14 @@ export const demo: CommandDefinition = (program, cli) => {
     if (wishes.nodes === 0) throw new UserError('the sample app needs a node to run on');
     const status = await bringUp(folder, wishes, cli);
     cli.progress(`Starting the sample app, ${APP}`);
-    const [kubectl] = await Promise.all([bestKubectl(cli.progress, cli.env), deployApp(folder, cli)]);
+    const [kubectl, link] = await Promise.all([
+      bestKubectl(cli.progress, cli.env),
+      ask(folder, 'dashboard', {}),
+      deployApp(folder, cli),
+    ]);
     const steps = nextSteps(folder, status, kubectl, cli).map((step) => `  ${step}\n`);
-    cli.print(`${summary(status)} It runs the app ${APP}. Next:\n\n${steps.join('')}`);
+    cli.print(
+      `${summary(status)} It runs the app ${APP}. Watch it, and break it, at\n\n  ${link}\n\nNext:\n\n${steps.join('')}`,
+    );
   });
 };

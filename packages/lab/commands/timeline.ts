@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { messageOf, UserError } from '#process/errors';
+import { explain } from '#process/timeline/explain';
 import type { TimelineRecord } from '#process/timeline/record';
 import { ask } from '../supervisor/client.ts';
-import { explain } from '../timeline/explain.ts';
 import { type Filter, objectMatcher, parseMomentMs, passes } from '../timeline/filter.ts';
 import { type CommandDefinition, examples, folderOf, outputOption, table } from './command.ts';
 
@@ -54,7 +54,10 @@ export const timeline: CommandDefinition = (program, cli) => {
     .option('--object <kind/name>', 'only what concerns this object')
     .option('-n, --namespace <name>', "the object's namespace (default: any)")
     .option('--host <name>', 'only what happened on or to this host')
-    .option('--what <words>', 'only these kinds of record, such as fault,pod-bound (default: all but audit)')
+    .option(
+      '--what <words>',
+      'only these kinds of record, such as fault,pod-bound (default: all but audit and traffic)',
+    )
     .option('--since <time>', 'from this long ago, or from this date')
     .option('--until <time>', 'up to this long ago, or to this date')
     .addOption(outputOption())

@@ -17,6 +17,7 @@ export function serveComposeVerbs(folder: ClusterFolder, timeline: NatsAccess): 
     chaos: instead('use `docker compose kill`, `start`, `pause` or `unpause`'),
     enter: instead('use `docker compose exec`'),
     importImages: instead('pipe `docker save` into a node, as docs/compose.md shows'),
+    dashboard: instead('only `pinnace up` and `pinnace demo` have a dashboard'),
     addNode: instead('the nodes are those of docker-compose.yml'),
     removeNode: instead('the nodes are those of docker-compose.yml'),
   };

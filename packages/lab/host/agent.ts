@@ -2,7 +2,7 @@ import { createReadStream, existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path';
 import type { Clock } from '#process/clock';
 import type { ProcessName } from '../cluster/spec.ts';
-import type { HostPlan } from '../plan/plan.ts';
+import type { HostPlan, ProcessPlan } from '../plan/plan.ts';
 import { CONTAINERD_SOCKET } from '../plan/processes/containerd.ts';
 import type { Enclosure } from './enclosure.ts';
 import { poll } from './poll.ts';
@@ -11,7 +11,7 @@ import { SupervisedProcess } from './supervised-process.ts';
 
 /** Those who need a process stop before it, so that a leader can still hand back its Lease. */
 const STOP_ORDER: readonly (readonly ProcessName[])[] = [
-  ['scheduler', 'controller-manager', 'kubelet', 'kube-proxy'],
+  ['scheduler', 'controller-manager', 'kubelet', 'kube-proxy', 'dashboard'],
   ['apiserver', 'containerd'],
   ['etcd', 'nats'],
 ];
@@ -42,26 +42,31 @@ function environmentOf(name: ProcessName, env: NodeJS.ProcessEnv): NodeJS.Proces
  * holds every host's agent, and reaches in through the host's enclosure, which saves a Node process for each host.
  */
 export class HostAgent {
-  readonly processes: readonly SupervisedProcess[];
+  readonly processes: SupervisedProcess[] = [];
   readonly enclosure: Enclosure;
   readonly #options: AgentOptions;
 
   constructor(options: AgentOptions) {
-    const { plan, enclosure, folder, logs, env, clock, onCrash } = options;
+    const { plan, enclosure, folder } = options;
     for (const name of ['logs', 'imported']) mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
     this.#options = options;
     this.enclosure = enclosure;
-    this.processes = plan.processes.map((processPlan) => {
-      const process: SupervisedProcess = new SupervisedProcess({
-        plan: processPlan,
-        enclosure,
-        env: environmentOf(processPlan.name, env),
-        logFile: logs === 'files' ? join(folder, 'logs', `${processPlan.name}.log`) : undefined,
-        clock,
-        onCrash: (how) => onCrash(process, how),
-      });
-      return process;
+    for (const processPlan of plan.processes) this.add(processPlan);
+  }
+
+  /** The process is not started yet. */
+  add(plan: ProcessPlan): SupervisedProcess {
+    const { enclosure, folder, logs, env, clock, onCrash } = this.#options;
+    const process: SupervisedProcess = new SupervisedProcess({
+      plan,
+      enclosure,
+      env: environmentOf(plan.name, env),
+      logFile: logs === 'files' ? join(folder, 'logs', `${plan.name}.log`) : undefined,
+      clock,
+      onCrash: (how) => onCrash(process, how),
     });
+    this.processes.push(process);
+    return process;
   }
 
   process(name: string): SupervisedProcess | undefined {

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import type { ServiceName } from '../cluster/spec.ts';
+import type { ProcessName } from '../cluster/spec.ts';
 import type { Site } from './site.ts';
 
 /** etcd, NATS and containerd are found on the host's PATH. */
 export function processCommands(nodePath: string, bundleFolder: string): Site['commands'] {
-  const service = (name: ServiceName): string[] => [nodePath, join(bundleFolder, `${name}.cjs`)];
+  const service = (name: ProcessName): string[] => [nodePath, join(bundleFolder, `${name}.cjs`)];
   return {
     nats: ['nats-server'],
     etcd: ['etcd'],
@@ -14,5 +14,6 @@ export function processCommands(nodePath: string, bundleFolder: string): Site['c
     'controller-manager': service('controller-manager'),
     kubelet: service('kubelet'),
     'kube-proxy': service('kube-proxy'),
+    dashboard: service('dashboard'),
   };
 }

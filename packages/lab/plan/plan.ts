@@ -3,6 +3,7 @@ import { HostFiles, type PlannedFile } from './files.ts';
 import { apiserver } from './processes/apiserver.ts';
 import { containerd } from './processes/containerd.ts';
 import { controllerManager } from './processes/controller-manager.ts';
+import { dashboard } from './processes/dashboard.ts';
 import { etcd } from './processes/etcd.ts';
 import { kubeProxy } from './processes/kube-proxy.ts';
 import { kubelet } from './processes/kubelet.ts';
@@ -20,6 +21,7 @@ const recipes: Record<ProcessName, Recipe> = {
   containerd,
   kubelet,
   'kube-proxy': kubeProxy,
+  dashboard,
 };
 
 export interface ProcessPlan {

@@ -1,4 +1,4 @@
-import type { ServiceName } from '../cluster/spec.ts';
+import type { ProcessName, ServiceName } from '../cluster/spec.ts';
 import type { Identity } from '../pki/certificates.ts';
 import type { HostFiles } from './files.ts';
 import { endpointsOf, type Host, type PortName, type Site } from './site.ts';
@@ -23,9 +23,9 @@ export const timelineIdentity = (host: string, process: string): Identity => ({
   usages: ['client'],
 });
 
-/** The flags that all five services take. */
-export function serviceFlags(name: ServiceName, health: PortName, { host, site, files }: Ingredients): Flags {
-  const flags = { 'host-name': host.name, 'health-address': `${host.address}:${host.ports[health]}` };
+/** The flags by which a process names its host and reaches NATS. */
+export function timelineFlags(name: ProcessName, { host, site, files }: Ingredients): Flags {
+  const flags = { 'host-name': host.name };
   const servers = endpointsOf(site, 'nats', 'nats');
   if (servers.length === 0) return flags;
   const { certFile, keyFile } = files.keyPair(`${name}-nats`, 'nats', timelineIdentity(host.name, name));
@@ -38,10 +38,16 @@ export function serviceFlags(name: ServiceName, health: PortName, { host, site, 
   };
 }
 
+/** The flags that all five services take. */
+export function serviceFlags(name: ServiceName, health: PortName, ingredients: Ingredients): Flags {
+  const { address, ports } = ingredients.host;
+  return { 'health-address': `${address}:${ports[health]}`, ...timelineFlags(name, ingredients) };
+}
+
 export const firstApiUrl = (site: Site): string => `https://${endpointsOf(site, 'apiserver', 'api')[0]}`;
 
 /** The flags by which a service finds the apiservers and proves who it is. */
-export function apiAccessFlags(name: ServiceName, identity: Identity, { site, files }: Ingredients): Flags {
+export function apiAccessFlags(name: ProcessName, identity: Identity, { site, files }: Ingredients): Flags {
   return {
     kubeconfig: files.kubeconfig(`${name}.kubeconfig`, firstApiUrl(site), identity),
     apiservers: endpointsOf(site, 'apiserver', 'grpc').join(','),

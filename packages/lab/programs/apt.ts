@@ -51,7 +51,10 @@ export class Apt {
     await mkdir(root, { recursive: true });
     await withScratch(this.#scratch, async (downloads) => {
       // Told nothing of what is installed, apt cannot prefer an installed version that no mirror has.
-      await aptGet(['download', '--option', 'Dir::State::status=/dev/null', name, ...libraries], downloads);
+      await aptGet(
+        ['download', '--option', 'Dir::State::status=/dev/null', name, ...(source.alongside ?? []), ...libraries],
+        downloads,
+      );
       for (const file of await readdir(downloads)) {
         await capture('dpkg-deb', ['--extract', join(downloads, file), root], { env: this.#env });
       }

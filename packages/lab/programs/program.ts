@@ -7,7 +7,9 @@ export interface AptSource {
   readonly ubuntuPackage?: string;
   /** Debian 12 takes it from Debian 13. Only for Go programs, which need none of the newer release's libraries. */
   readonly fromTrixie?: boolean;
-  /** Commands whose file in the package has another name. */
+  /** Packages that it needs and that are not libraries. */
+  readonly alongside?: readonly string[];
+  /** Commands whose file in the package has another name, or lies at this path outside the usual folders. */
   readonly files?: Readonly<Record<string, string>>;
 }
 

@@ -27,7 +27,8 @@ export async function exposeCommands(dir: string, program: Program, source: AptS
   const executables = files.filter((file) => /(^|\/)(s?bin|cni|cli-plugins)$/.test(dirname(file)));
   await mkdir(join(dir, 'bin'));
   for (const command of program.commands) {
-    const file = executables.find((path) => basename(path) === (source.files?.[command] ?? command));
+    const name = source.files?.[command] ?? command;
+    const file = executables.find((path) => basename(path) === name) ?? files.find((path) => path === name);
     if (file === undefined) throw new Error(`the package ${source.package} has no ${command}`);
     const path = join(dir, 'bin', command);
     if (libraryFolders.length === 0 || program.isStatic) await symlink(join('../root', file), path);

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import type { Clock } from '#process/clock';
+import type { ProcessName } from '../cluster/spec.ts';
 import type { Ground } from '../ground/ground.ts';
 import { HostAgent } from '../host/agent.ts';
 import type { SupervisedProcess } from '../host/supervised-process.ts';
@@ -24,15 +25,19 @@ export interface LabHostOptions {
 
 /** One host of the lab, across its boots. */
 export class LabHost {
-  readonly host: Host;
   readonly #options: LabHostOptions;
+  #host: Host;
   #agent: HostAgent | undefined;
   #power: Power = 'off';
   #bootId: string | undefined;
 
   constructor(options: LabHostOptions) {
-    this.host = options.host;
+    this.#host = options.host;
     this.#options = options;
+  }
+
+  get host(): Host {
+    return this.#host;
   }
 
   get name(): string {
@@ -71,6 +76,13 @@ export class LabHost {
     this.#agent = new HostAgent({ plan, enclosure, folder, logs: 'files', env, clock, onCrash });
     this.#power = 'on';
     await this.#agent.start(images, signal);
+  }
+
+  /** Gives the host one more process, now and in every later boot of this run. */
+  add(name: ProcessName, site: Site): void {
+    this.#host = { ...this.#host, processes: [...this.#host.processes, name] };
+    const plan = this.provision(site).processes.find((process) => process.name === name);
+    if (plan) this.#agent?.add(plan).start();
   }
 
   /** A power cut. The cable goes first, as the dying processes' sockets would otherwise tell their peers. */

@@ -3,6 +3,7 @@
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { NatsAccess } from '#process/timeline/nats';
+import type { Answer, Fault } from '#rpc/lab-verbs';
 import type { ClusterFolder } from '../cluster/folder.ts';
 import type { ClusterSpec, NodeSpec, ProcessName } from '../cluster/spec.ts';
 import type { ProcessState } from '../host/supervised-process.ts';
@@ -24,11 +25,7 @@ export interface Status {
   readonly faults: string[];
 }
 
-export type Fault =
-  | { readonly action: 'kill' | 'start' | 'pause' | 'resume'; readonly target: string }
-  | { readonly action: 'partition'; readonly target: string; readonly peers: string[]; readonly oneWay: boolean }
-  | { readonly action: 'loss'; readonly target: string; readonly percent: number }
-  | { readonly action: 'heal'; readonly target?: string };
+export type { Answer, Fault };
 
 export interface Verbs {
   status(request: object): Promise<Status>;
@@ -38,6 +35,8 @@ export interface Verbs {
   /** Answers with the nodes that have the images now. */
   importImages(request: object): Promise<string[]>;
   timelineAccess(request: object): Promise<NatsAccess>;
+  /** Starts the dashboard unless it runs, and answers with its link. */
+  dashboard(request: { port?: number }): Promise<string>;
   addNode(request: NodeSpec): Promise<void>;
   removeNode(request: { name: string }): Promise<void>;
   /** Answers with how to run the command on the host. The caller runs it, as the caller has the terminal. */
@@ -48,8 +47,6 @@ export interface Question {
   readonly verb: keyof Verbs;
   readonly request: object;
 }
-
-export type Answer = { readonly result?: unknown } | { readonly error: string };
 
 /** What a supervisor tells the `up` that started it. */
 export type StartReport = { readonly progress: string } | Answer;

@@ -28,7 +28,7 @@ export function takesPods({ spec, status }: Node, bootId: string | undefined, ha
   return isReady && !isTainted && status?.nodeInfo?.bootID === bootId;
 }
 
-async function withLog(problem: string, { logFile }: SupervisedProcess): Promise<UserError> {
+export async function withLog(problem: string, { logFile }: SupervisedProcess): Promise<UserError> {
   return new UserError(logFile ? `${problem}. The end of its log:\n${await quoteLog(logFile)}` : problem);
 }
 

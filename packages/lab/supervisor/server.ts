@@ -1,7 +1,6 @@
-import { once } from 'node:events';
-import { rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { messageOf } from '#process/errors';
+import { listenOnFile } from '#process/listen';
 import type { ClusterFolder } from '../cluster/folder.ts';
 import { type Answer, type Question, type Verbs, withSocketPath } from './protocol.ts';
 
@@ -28,6 +27,9 @@ function serve(dispatch: Dispatch, socket: Socket): void {
   socket.on('error', () => {});
 }
 
+export const questionServer = (dispatch: Dispatch): Server =>
+  createServer({ allowHalfOpen: true }, (socket) => serve(dispatch, socket));
+
 /** One question and one answer to a connection. A lab can be stopped at any time; the rest waits until it is up. */
 export async function serveVerbs(
   folder: ClusterFolder,
@@ -36,11 +38,8 @@ export async function serveVerbs(
 ): Promise<Server> {
   const dispatch: Dispatch = async ({ verb, request }) =>
     (verb === 'stop' ? stop : (await verbs)[verb])(request as never);
-  const server = createServer({ allowHalfOpen: true }, (socket) => serve(dispatch, socket));
-  await withSocketPath(folder, async (path) => {
-    // The caller holds the folder's lock, so any old socket is dead.
-    rmSync(path, { force: true });
-    await once(server.listen(path), 'listening');
-  });
+  const server = questionServer(dispatch);
+  // The caller holds the folder's lock, so any old socket is dead.
+  await withSocketPath(folder, (path) => listenOnFile(server, path));
   return server;
 }

@@ -1,6 +1,7 @@
 import { UserError } from '#process/errors';
 import { HostFiles } from '../plan/files.ts';
 import { Chaos } from './chaos.ts';
+import { Dashboard } from './dashboard.ts';
 import type { Lab } from './lab.ts';
 import { addNode, removeNode } from './nodes.ts';
 import type { Verbs } from './protocol.ts';
@@ -33,9 +34,14 @@ export function labVerbs(lab: Lab, turns: Turns): Omit<Verbs, 'stop'> {
   const chaos = new Chaos(lab);
   const inTurn = <T>(change: () => Promise<T>): Promise<T> =>
     turns.take(() => (lab.options.signal.aborted ? Promise.reject(new UserError('the lab is stopping')) : change()));
-  return {
+  const shared: Pick<Verbs, 'status' | 'chaos'> = {
     status: async () => runningStatus(lab, chaos.inForce),
     chaos: (fault) => inTurn(() => chaos.inject(fault)),
+  };
+  const dashboard = new Dashboard(lab, shared);
+  return {
+    ...shared,
+    dashboard: ({ port }) => inTurn(() => dashboard.open(port)),
     importImages: () => inTurn(() => importImages(lab)),
     timelineAccess: async () => keeperAccess(lab, new HostFiles(lab.options.folder.supervisor)),
     addNode: (node) => inTurn(() => addNode(lab, node)),

@@ -1,6 +1,6 @@
 import { parseDurationMs } from '#process/duration';
 import { UserError } from '#process/errors';
-import type { TimelineRecord } from '#process/timeline/record';
+import { isRoutine, type TimelineRecord } from '#process/timeline/record';
 
 const SHORT_NAMES = new Map(
   Object.entries({
@@ -42,7 +42,7 @@ export function parseMomentMs(text: string, nowMs: number): number {
 export interface Filter {
   readonly isObject?: (object: string | undefined) => boolean;
   readonly host?: string;
-  /** Without a list, everything but the audit records, which would drown the rest. */
+  /** Without a list, everything but the routine records. */
   readonly what?: readonly string[];
   readonly sinceMs?: number;
   readonly untilMs?: number;
@@ -53,7 +53,7 @@ export function passes(
   { isObject, host, what, sinceMs = 0, untilMs = Infinity }: Filter,
 ): boolean {
   if (record.atMs < sinceMs || record.atMs > untilMs) return false;
-  if (what ? !what.includes(record.what) : record.what === 'audit') return false;
+  if (what ? !what.includes(record.what) : isRoutine(record)) return false;
   // What is done to a host is recorded by others.
   if (host !== undefined && ![`Node/${host}`, `Host/${host}`].includes(record.object ?? '') && record.host !== host)
     return false;

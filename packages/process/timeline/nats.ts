@@ -48,13 +48,18 @@ export interface Delivery {
   readonly isLatest: boolean;
 }
 
-/** Every record in the order of arrival, and with `follow` those to come. It throws if the connection is lost. */
-export async function* readTimeline(access: NatsAccess, follow: boolean): AsyncGenerator<Delivery> {
+/** The `newest` records in the order of arrival, and with `follow` those to come. It throws if the connection is lost. */
+export async function* readTimeline(
+  access: NatsAccess,
+  follow: boolean,
+  newest: number = Infinity,
+): AsyncGenerator<Delivery> {
   const connection = await open(access);
   try {
     const { state } = await (await connection.jetstreamManager()).streams.info(STREAM);
     if (state.messages === 0 && !follow) return;
-    const messages = await (await connection.jetstream().consumers.get(STREAM)).consume();
+    const start = { opt_start_seq: Math.max(1, state.last_seq - newest + 1) };
+    const messages = await (await connection.jetstream().consumers.get(STREAM, start)).consume();
     void connection.closed().then(() => messages.stop());
     for await (const message of messages) {
       const isLast = !follow && message.seq >= state.last_seq;

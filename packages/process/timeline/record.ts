@@ -20,6 +20,9 @@ export interface TimelineRecord extends Happening {
   readonly process: string;
 }
 
+/** These come with every request or every second, and would drown the rest. */
+export const isRoutine = ({ what }: Happening): boolean => what === 'audit' || what === 'traffic';
+
 /** Recording never fails and never waits: nothing depends on the timeline to be correct. */
 export interface Timeline {
   record(happening: Happening): void;

@@ -22,6 +22,7 @@ export function dial(balancer: Balancer, client: string, clock: Clock): Promise<
 
     function finish(winner?: Socket): void {
       cancelTimer?.();
+      if (!winner) balancer.count('failed');
       for (const socket of connecting) if (socket !== winner) socket.destroy();
       connecting.clear();
       resolve(winner);
@@ -29,6 +30,7 @@ export function dial(balancer: Balancer, client: string, clock: Clock): Promise<
 
     function moveOnFrom(backend: Backend): void {
       balancer.failed(backend);
+      balancer.count('missed', backend.address);
       // The failure of an earlier try leaves the latest one its time.
       if (backend.key === tried.at(-1) || connecting.size === 0) tryNext();
     }
@@ -47,6 +49,7 @@ export function dial(balancer: Balancer, client: string, clock: Clock): Promise<
       socket.on('error', () => connecting.delete(socket) && moveOnFrom(backend));
       socket.on('connect', () => {
         balancer.succeeded(client, backend);
+        balancer.count('served', backend.address);
         finish(socket);
       });
       // After this process has been held up, timers run before sockets are read. The answer may be there already.

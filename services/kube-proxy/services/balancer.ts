@@ -2,6 +2,7 @@ import { type Backoff, backoffMs } from '#process/backoff';
 import type { Clock } from '#process/clock';
 import type { Protocol } from '../node-network.ts';
 import type { Backend, Route } from './table.ts';
+import type { Count } from './traffic.ts';
 
 /** Past this many, the client that has been away the longest loses its backend. */
 const MAX_STICKY_CLIENTS = 65_536;
@@ -12,6 +13,8 @@ export type Permission = (client: string, backend: Backend, protocol: Protocol) 
 
 /** Chooses among one route's backends: each in turn, but for sticky clients and backends that have just failed. */
 export class Balancer {
+  /** Hears what became of each TCP connection. */
+  readonly count: Count;
   readonly #clock: Clock;
   readonly #permits: Permission;
   #route: Route;
@@ -20,7 +23,8 @@ export class Balancer {
   readonly #failing = new Map<string, { failures: number; untilMs: number }>();
   readonly #sticky = new Map<string, { backendKey: string; seenMs: number }>();
 
-  constructor(route: Route, clock: Clock, permits: Permission) {
+  constructor(route: Route, clock: Clock, permits: Permission, count: Count = () => {}) {
+    this.count = count;
     this.#clock = clock;
     this.#permits = permits;
     this.#route = route;

@@ -6,6 +6,7 @@ import { listenTcp } from '../relay/tcp.ts';
 import { listenUdp } from '../relay/udp.ts';
 import { Balancer, type Permission } from './balancer.ts';
 import type { Route } from './table.ts';
+import { trafficCounter } from './traffic.ts';
 
 export const PROXY_MODES = ['userspace', 'nftables'] as const;
 
@@ -46,7 +47,9 @@ export class ServiceProxy {
 
   #balancerFor(route: Route): Balancer {
     const { clock, permits, timeline } = this.#options;
-    const balancer = this.#balancers.get(route.key) ?? new Balancer({ ...route, backends: [] }, clock, permits);
+    const balancer =
+      this.#balancers.get(route.key) ??
+      new Balancer({ ...route, backends: [] }, clock, permits, trafficCounter(route.service, clock, timeline));
     this.#balancers.set(route.key, balancer);
     if (!sameJson(balancer.route.backends, route.backends)) {
       const backends = route.backends.length;

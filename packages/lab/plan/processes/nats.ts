@@ -15,6 +15,17 @@ function writers(site: Site): object[] {
   );
 }
 
+/** The dashboard may read the stream, and cannot change it. It is let in from the start, as it may come at any time. */
+const READER = {
+  user: `CN=${timelineIdentity(LAB_HOST, 'dashboard').user}`,
+  permissions: {
+    publish: {
+      allow: [timelineSubject(LAB_HOST, 'dashboard'), '$JS.API.INFO', '$JS.API.STREAM.INFO.*', '$JS.API.CONSUMER.>'],
+    },
+    subscribe: { allow: ['_INBOX.>'] },
+  },
+};
+
 export const nats: Recipe = ({ host, site, files }) => {
   const { certFile, keyFile } = files.keyPair('nats', 'nats', {
     user: 'nats',
@@ -32,7 +43,7 @@ export const nats: Recipe = ({ host, site, files }) => {
       verify_and_map: true,
       timeout: 10,
     },
-    authorization: { timeout: 10, users: [{ user: `CN=${TIMELINE_KEEPER.user}` }, ...writers(site)] },
+    authorization: { timeout: 10, users: [{ user: `CN=${TIMELINE_KEEPER.user}` }, READER, ...writers(site)] },
   };
   return { config: files.text('nats.conf', `${JSON.stringify(config, undefined, 2)}\n`) };
 };

@@ -57,6 +57,16 @@ export const PROCESS_ROLES: DefaultRole[] = [
     ],
   },
   {
+    name: 'system:pinnace-dashboard',
+    boundTo: [user('system:pinnace-dashboard')],
+    rules: [
+      allow(READ, '', 'nodes pods services'),
+      allow('get', '', 'pods/log'),
+      allow(READ, 'discovery.k8s.io', 'endpointslices'),
+      allow(READ, 'coordination.k8s.io', 'leases'),
+    ],
+  },
+  {
     name: 'system:node-proxier',
     boundTo: [user('system:kube-proxy')],
     rules: [

@@ -1,5 +1,5 @@
 // Picks from the timeline the chain of records that led to an object's state. The records are in order of time.
-import type { TimelineRecord } from '#process/timeline/record';
+import type { TimelineRecord } from './record.ts';
 
 type Records = readonly TimelineRecord[];
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { TimelineRecord } from '#process/timeline/record';
+import type { TimelineRecord } from './record.ts';
 import { explain } from './explain.ts';
 import { objectMatcher } from './filter.ts';
 

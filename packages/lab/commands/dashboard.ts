@@ -1,0 +1,17 @@
+import { ask } from '../supervisor/client.ts';
+import { type CommandDefinition, examples, folderOf, wholeNumber } from './command.ts';
+
+const MAX_PORT = 65_535;
+
+export const dashboard: CommandDefinition = (program, cli) => {
+  const command = program
+    .command('dashboard')
+    .description('start the live page on which to watch and break the cluster, and print its link')
+    .option(
+      '--port <port>',
+      'where to publish it on 127.0.0.1 (default: where it is, or any free port)',
+      wholeNumber(MAX_PORT),
+    )
+    .addHelpText('after', examples('xdg-open "$(pinnace dashboard)"', 'pinnace dashboard --port 8001'));
+  command.action(async ({ port }: { port?: number }) => cli.print(await ask(folderOf(command), 'dashboard', { port })));
+};
