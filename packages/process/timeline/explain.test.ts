@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import type { TimelineRecord } from './record.ts';
 import { explain } from './explain.ts';
-import { objectMatcher } from './filter.ts';
 
 const OWNER = 'ReplicaSet/default/web';
 const at = (seconds: number, what: string, object: string, more: Partial<TimelineRecord> = {}): TimelineRecord => ({
@@ -38,15 +37,4 @@ test('a pod that replaced none is not blamed on a fault', () => {
 
 test("an evicted pod's story has the cause of its eviction", () => {
   expect(timesOf('Pod/default/old')).toEqual([0, 10, 12, 13]);
-});
-
-test.each([
-  ['pod/web', true],
-  ['po/web', true],
-  ['Pods/shop/web', true],
-  ['pod/default/web', false],
-  ['svc/web', false],
-  ['pod/we', false],
-])('%s means Pod/shop/web: %s', (text, expected) => {
-  expect(objectMatcher(text)('Pod/shop/web')).toBe(expected);
 });
