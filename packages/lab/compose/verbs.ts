@@ -6,7 +6,7 @@ import type { ClusterFolder } from '../cluster/folder.ts';
 import { serveVerbs } from '../supervisor/server.ts';
 
 const instead = (advice: string) => (): Promise<never> =>
-  Promise.reject(new UserError(`Docker runs this cluster's hosts. On your machine, ${advice}`));
+  Promise.reject(new UserError(`Docker runs this cluster's hosts: ${advice}`));
 
 /** Answers the command line inside the `lab` container. No container has the Docker socket, so it rules no host. */
 export function serveComposeVerbs(folder: ClusterFolder, timeline: NatsAccess): Promise<Server> {
@@ -18,8 +18,8 @@ export function serveComposeVerbs(folder: ClusterFolder, timeline: NatsAccess): 
     enter: instead('use `docker compose exec`'),
     importImages: instead('pipe `docker save` into a node, as docs/compose.md shows'),
     dashboard: instead('only `pinnace up` and `pinnace demo` have a dashboard'),
-    addNode: instead('the nodes are those of docker-compose.yml'),
-    removeNode: instead('the nodes are those of docker-compose.yml'),
+    addNode: instead('docker-compose.yml names three nodes, and there can be no more'),
+    removeNode: instead('use `docker compose stop`, then `kubectl delete node`'),
   };
   return serveVerbs(folder, Promise.resolve(verbs), instead('use `docker compose down`'));
 }
