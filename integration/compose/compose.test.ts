@@ -126,7 +126,9 @@ test(
   "a killed node's pods move while the Service keeps answering, and the node comes back",
   async () => {
     await lab.compose('kill', 'node-2');
-    expect(await answers(6)).toEqual(Array(6).fill(expect.stringMatching(/^hello-/)));
+    // Not `until`, which would forgive a request that fails.
+    do expect(await answers(3)).toEqual(Array(3).fill(expect.stringMatching(/^hello-/)));
+    while (nodesOf(await readyPods()).filter((node) => node !== 'node-2').length < 3);
     expect(nodesOf(await untilServing(3))).not.toContain('node-2');
 
     await lab.compose('start', 'node-2');
