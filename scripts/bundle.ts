@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { build } from 'esbuild';
+import { stableSpreads } from './stable-spreads.ts';
 import { writeDescriptions } from './write-descriptions.ts';
 
 const mains = [
@@ -19,9 +20,9 @@ await build({
   target: 'node20',
   // V8 keeps a script's text in memory, so the smaller file is also the smaller process. Names stay for stack traces.
   minifyWhitespace: true,
-  minifySyntax: true,
   lineLimit: 200,
   legalComments: 'external',
+  plugins: [stableSpreads],
   logLevel: 'warning',
 });
 
