@@ -11,6 +11,7 @@ import { startConnection } from './connect.ts';
 import type { HttpExchange, HttpReply, Route, TakeOver } from './exchange.ts';
 import { Presenter } from './presenter.ts';
 import { sendReply, statusReply } from './reply.ts';
+import { Turnstile } from './turnstile.ts';
 import { startWatch } from './watch-stream.ts';
 
 export type RestHandler = (exchange: Omit<HttpExchange, 'trailingPath'>, credentials: Credentials) => Promise<void>;
@@ -45,6 +46,7 @@ export function createRestHandler(api: Apiserver, routes: readonly Route[]): Res
     throw noSuchPath();
   }
 
+  const turnstile = new Turnstile();
   return async (exchange, credentials) => {
     const { incoming, response } = exchange;
     const startedMs = api.clock.monotonicMs();
@@ -52,6 +54,7 @@ export function createRestHandler(api: Apiserver, routes: readonly Route[]): Res
     let request: ApiRequest | undefined;
     const count = (code: number): void =>
       request && countRequest(api.catalog.find(request), request.verb, code, api.clock.monotonicMs() - startedMs);
+    await turnstile.pass();
     try {
       const user = await api.pipeline.authenticate(credentials);
       const { attributes, trailingPath } = parseRequestLine(incoming.method ?? '', incoming.url ?? '');
