@@ -1,11 +1,15 @@
 // The kubelet's dealings with the API, on simulated nodes.
+import { spawn } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { findCondition } from '#api/conditions';
 import { Endpoints, Lease, Node, Pod } from '#api/kinds';
 import { isPodReady } from '#api/pod-state';
 import { connect } from '#client/connect';
+import { readKubeconfig } from '#client/kubeconfig';
 import { systemClock } from '#process/clock';
-import { type Cluster, startCluster } from '../support/cluster.ts';
+import { type Cluster, PINNACE, startCluster } from '../support/cluster.ts';
 import { appStatus, shell, TestPods } from '../support/pods.ts';
 import { until } from '../support/until.ts';
 
@@ -37,11 +41,11 @@ const scripted = (script: Record<string, string>) => ({
   ),
 });
 const chaos = (verb: string, target: string) => cluster.pinnace('chaos', verb, target);
-const node = () => cluster.client.get(Node, { name: 'node-1' });
-const nodeIs = (status: string) =>
+const node = (name = 'node-1') => cluster.client.get(Node, { name });
+const nodeIs = (status: string, name?: string) =>
   until(
     `Ready to be ${status}`,
-    async () => findCondition((await node()).status.conditions, 'Ready')?.status === status,
+    async () => findCondition((await node(name)).status.conditions, 'Ready')?.status === status,
   );
 
 describe.concurrent('on healthy nodes', () => {
@@ -120,6 +124,30 @@ test('a node that was frozen past its lease makes its pods ready again, and they
   await nodeIs('True');
   await until('the endpoint again', isServing);
   expect(appStatus(await pods.when('patient', isPodReady))?.restartCount).toBe(0);
+});
+
+test('with --register-node=false a kubelet waits for its Node, and then fills it in', async ({ onTestFinished }) => {
+  await chaos('kill', 'node-2/kubelet');
+  await cluster.client.delete(Node, { name: 'node-2' });
+  const credentials = join(cluster.dir, 'hosts/node-2/pki/nodes');
+  const caFile = join(cluster.dir, 'ca.pem');
+  writeFileSync(caFile, readKubeconfig(cluster.kubeconfig).ca!);
+  const kubelet = spawn(PINNACE, [
+    'kubelet',
+    '--register-node=false',
+    '--runtime=simulated',
+    '--simulated-nodes=node-2',
+    '--port=0',
+    `--simulated-credentials-dir=${credentials}`,
+    `--client-ca-file=${caFile}`,
+    `--apiservers=${(await cluster.status()).apiservers.join(',')}`,
+  ]);
+  onTestFinished(() => void kubelet.kill());
+  let log = '';
+  kubelet.stdout.on('data', (text) => (log += text));
+  await until('the kubelet to wait', () => log.includes('waiting for somebody to create it'));
+  await cluster.client.create(Node, { metadata: { name: 'node-2' }, spec: {} });
+  await nodeIs('True', 'node-2');
 });
 
 /** Runs `action` with a client of one apiserver alone. */

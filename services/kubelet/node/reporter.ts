@@ -99,6 +99,7 @@ export class NodeReporter {
     if (node === undefined) {
       // A Node that is deleted later was deleted on purpose.
       if (registration.createsNode && !this.#hasSeenNode) await this.#create();
+      else context.log.warn('the Node does not exist: waiting for somebody to create it');
       return;
     }
     const networkError = await this.#configureNetwork(node);
