@@ -10,8 +10,11 @@ import { openLinuxMachine } from './machine/linux.ts';
 import type { Machine } from './machine/machine.ts';
 import { createSimulatedMachine } from './machine/simulated.ts';
 
-/** How many of a process's simulated nodes are starting at one time, so that the first keep their leases meanwhile. */
-const CONCURRENT_STARTS = 32;
+/**
+ * How many of a process's simulated nodes are starting at one time. With many more, handshakes outlast the client's
+ * patience and are made again, and the first nodes miss their leases.
+ */
+const CONCURRENT_STARTS = 6;
 
 interface NodeCredentials {
   readonly name: string;
