@@ -4,6 +4,8 @@ import { deferred } from '#process/deferred';
 import { Connection } from './connection.ts';
 
 export const CLIENTS = 64;
+/** More than one event of `typicalPod`. */
+const TAIL_BYTES = 6000;
 
 export const JSON_TYPE = 'application/json';
 /** What typed client-go accepts, and so most operators. */
@@ -107,14 +109,31 @@ export class Client {
     return { done };
   }
 
-  /** Waits for `count` events, and parses none: each is one line. */
-  countEvents(path: string, count: number): Promise<Watch> {
+  /**
+   * Waits for `count` events, and parses none: each is one line.
+   * Upstream ends the watch of a reader that falls behind, so this resumes as any client would.
+   */
+  async countEvents(path: string, count: number): Promise<Watch> {
     const newline = 0x0a;
     let seen = 0;
-    return this.watchBytes(path, (bytes) => {
+    // Bytes are good only during their call, and the last event may have come in two.
+    const tail = Buffer.alloc(TAIL_BYTES);
+    const { done } = await this.watchBytes(path, (bytes) => {
       for (let at = bytes.indexOf(newline); at >= 0; at = bytes.indexOf(newline, at + 1)) seen++;
+      const kept = bytes.subarray(-TAIL_BYTES);
+      tail.copyWithin(0, kept.length).set(kept, TAIL_BYTES - kept.length);
       return seen >= count;
     });
+    const resume = async (error: unknown): Promise<void> => {
+      const lastEvent = tail.toString('latin1').split('\n').at(-2) ?? '';
+      const [, reached] = /"resourceVersion":"(\d+)"/.exec(lastEvent) ?? [];
+      if (!reached) throw error;
+      const { pathname, searchParams } = new URL(path, 'https://localhost');
+      searchParams.set('resourceVersion', reached);
+      const rest = await this.countEvents(`${pathname}?${searchParams.toString()}`, count - seen);
+      await rest.done;
+    };
+    return { done: done.catch(resume) };
   }
 
   watch<T>(path: string, isEnough: (object: T, type: string) => boolean): Promise<Watch> {
