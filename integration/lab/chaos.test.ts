@@ -11,6 +11,7 @@ import { recordHistory } from '../robustness/run.ts';
 import { attempt, type Cluster, PINNACE, startCluster } from '../support/cluster.ts';
 import { fetchText } from '../support/machine.ts';
 import { until } from '../support/until.ts';
+import { watchOverRest } from '../support/watch.ts';
 
 const SCENARIOS = 'examples/scenarios';
 
@@ -92,6 +93,22 @@ test('writes go on through one kubeconfig when a control plane is cut off, and i
   await cluster.pinnace('chaos', 'heal');
   await until('control-1 to catch up', async () => (await onHost('control-1', read)).includes('"after"'));
 });
+
+test('a watch goes on when the etcd member that serves it is cut off', async () => {
+  const path = '/api/v1/namespaces/default/configmaps';
+  const version = (await cluster.request<any>('GET', path)).body.metadata.resourceVersion;
+  const direct = { ...cluster, url: `https://${addressOf('control-1')}:6443` };
+  const watch = await watchOverRest(direct, `${path}?watch=1&labelSelector=turn&resourceVersion=${version}`);
+  // The apiserver does not say which member it uses, so each falls silent in turn.
+  for (const turn of [1, 2, 3]) {
+    await cluster.pinnace('chaos', 'pause', `control-${turn}/etcd`);
+    const draft = { metadata: { name: `turn-${turn}`, labels: { turn: '' } } };
+    await until('a write', async () => [201, 409].includes((await cluster.request('POST', path, draft)).status));
+    expect((await watch.take(turn)).at(-1)!.object.metadata.name).toBe(`turn-${turn}`);
+    await cluster.pinnace('chaos', 'heal');
+  }
+  watch.close();
+}, 120_000);
 
 async function runScenario(
   name: string,

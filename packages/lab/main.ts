@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { dirname, join, relative } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { Command } from 'commander';
 import { systemClock } from '#process/clock';
 import { hasCode, UserError } from '#process/errors';
@@ -13,6 +13,7 @@ import { demo } from './commands/demo.ts';
 import { doctor } from './commands/doctor.ts';
 import { destroy, down } from './commands/down.ts';
 import { image } from './commands/image.ts';
+import { init, join, leave } from './commands/machines.ts';
 import { node } from './commands/node.ts';
 import { snapshot } from './commands/snapshot.ts';
 import { status } from './commands/status.ts';
@@ -37,6 +38,9 @@ const commands: CommandDefinition[] = [
   timeline,
   why,
   dashboard,
+  init,
+  join,
+  leave,
   token,
   completion,
   snapshot,
@@ -70,7 +74,7 @@ const cli: Cli = {
   bundleFolder: __dirname,
   self: [process.execPath, __filename],
   typedAs: typedAs(process.argv[1] ?? 'pinnace'),
-  defaultFolder: join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'pinnace/default'),
+  defaultFolder: resolve(process.env.XDG_STATE_HOME || resolve(homedir(), '.local/state'), 'pinnace/default'),
   isRoot: process.getuid?.() === 0,
   print: (line) => console.log(line),
   progress: (line) => console.error(line),

@@ -1,4 +1,4 @@
-// What a cluster is made of. It holds names and never addresses, so it stays true across a reboot.
+// What a cluster is made of. On one machine it holds names and never addresses, so it stays true across a reboot.
 
 export const SERVICE_NAMES = ['apiserver', 'scheduler', 'controller-manager', 'kubelet', 'kube-proxy'] as const;
 export const PROCESS_NAMES = ['nats', 'etcd', 'containerd', ...SERVICE_NAMES, 'dashboard'] as const;
@@ -20,7 +20,15 @@ export interface NodeSpec {
   readonly labels: Readonly<Record<string, string>>;
 }
 
+/** This machine's part in a cluster of several. Others must know where it is, so its address is kept. */
+export interface MachineSpec {
+  readonly address: string;
+  /** On a machine that has joined, where the control plane is. */
+  readonly server?: string;
+}
+
 export interface ClusterSpec {
+  readonly machine?: MachineSpec;
   readonly runtime: Runtime;
   readonly controlPlanes: 1 | 3;
   readonly timing: Timing;

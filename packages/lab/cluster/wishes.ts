@@ -40,13 +40,18 @@ function wishedNodes(stored: ClusterSpec | undefined, { nodes }: Wishes, runtime
 }
 
 export function grantWishes(stored: ClusterSpec | undefined, wishes: Wishes): ClusterSpec {
+  if (stored && wishes.machine && (!stored.machine || stored.machine.server)) {
+    throw new UserError('this folder holds a cluster that `init` did not make. Use another --dir');
+  }
   if (stored) {
     refuseChange('runtime', stored.runtime, wishes.runtime);
     refuseChange('control-planes', stored.controlPlanes, wishes.controlPlanes);
   }
   const base = stored ?? defaultSpec;
   const runtime = wishes.runtime ?? base.runtime;
+  const machine = wishes.machine ?? base.machine;
   return {
+    ...(machine && { machine }),
     runtime,
     controlPlanes: wishes.controlPlanes ?? base.controlPlanes,
     timing: wishes.timing ?? base.timing,

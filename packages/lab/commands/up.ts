@@ -55,6 +55,7 @@ export const up: CommandDefinition = (program, cli) => {
     .action(async () => {
       const folder = folderOf(command);
       const status = await bringUp(folder, await wishesOf(command), cli);
+      if (folder.require().spec.machine?.server) return cli.print(`This machine is a node of ${status.apiUrl} again.`);
       cli.print(`${summary(status)} Next:
 
   export KUBECONFIG=${shellWord(folder.kubeconfig)}

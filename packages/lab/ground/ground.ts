@@ -10,9 +10,12 @@ export interface Cut {
 
 /** What a lab's hosts stand on: the machine's loopback, or namespaces joined by a network of their own. */
 export interface Ground {
-  /** Where the API is on 127.0.0.1. */
+  /** Where the user reaches the API: 127.0.0.1, unless the cluster spans machines. */
+  readonly apiAddress?: string;
   readonly apiPort: number;
   readonly amenities: Pick<Site, 'sharedFolder' | 'loadBalancerRange'>;
+  /** Hosts on other machines that this one's must reach. */
+  readonly remoteHosts?: readonly Host[];
   /** A host keeps its place until it is released. */
   place(name: string): Placement;
   release(name: string): void;

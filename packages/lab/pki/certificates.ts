@@ -21,7 +21,7 @@ const ids = {
   server: der.objectId('1.3.6.1.5.5.7.3.1'),
   client: der.objectId('1.3.6.1.5.5.7.3.2'),
 };
-const ECDSA_WITH_SHA256 = der.sequence(der.objectId('1.2.840.10045.4.3.2'));
+export const ECDSA_WITH_SHA256 = der.sequence(der.objectId('1.2.840.10045.4.3.2'));
 const VERSION_3 = der.explicit(0, der.integer(Buffer.from([2])));
 const MAY_SIGN = der.bits(Buffer.from([0b1000_0000]), 7);
 const MAY_SIGN_CERTIFICATES = der.bits(Buffer.from([0b1000_0100]), 2);
@@ -56,7 +56,7 @@ export function signerOf(name: string, key: KeyObject): Signer {
   return { name, key, keyId: createHash('sha256').update(publicBytes(key)).digest().subarray(0, 20) };
 }
 
-function distinguishedName(commonName: string, organizations: readonly string[] = []): Buffer {
+export function distinguishedName(commonName: string, organizations: readonly string[] = []): Buffer {
   const part = (id: Buffer, text: string): Buffer => der.set(der.sequence(id, der.text(text)));
   return der.sequence(...organizations.map((name) => part(ids.organization, name)), part(ids.commonName, commonName));
 }
@@ -67,6 +67,12 @@ const criticalExtension = (id: Buffer, value: Buffer): Buffer => der.sequence(id
 function alternativeName(name: string): Buffer {
   return isIPv4(name) ? der.implicit(7, Buffer.from(name.split('.').map(Number))) : der.implicit(2, Buffer.from(name));
 }
+
+export const nameExtensions = (names: readonly string[] = []): Buffer[] =>
+  names.length > 0 ? [extension(ids.alternativeNames, der.sequence(...names.map(alternativeName)))] : [];
+
+export const toPem = (label: string, bytes: Buffer): string =>
+  `-----BEGIN ${label}-----\n${bytes.toString('base64').replaceAll(/.{1,64}/g, '$&\n')}-----END ${label}-----\n`;
 
 function certify(signer: Signer, subject: Buffer, key: KeyObject, extensions: Buffer[], nowMs: number): string {
   // The leading byte keeps the serial number positive and free of padding.
@@ -82,8 +88,7 @@ function certify(signer: Signer, subject: Buffer, key: KeyObject, extensions: Bu
     der.explicit(3, der.sequence(...extensions)),
   );
   const signed = der.sequence(body, ECDSA_WITH_SHA256, der.bits(sign('sha256', body, signer.key)));
-  const lines = signed.toString('base64').replaceAll(/.{1,64}/g, '$&\n');
-  return `-----BEGIN CERTIFICATE-----\n${lines}-----END CERTIFICATE-----\n`;
+  return toPem('CERTIFICATE', signed);
 }
 
 export function selfSign(signer: Signer, nowMs: number): string {
@@ -95,14 +100,14 @@ export function selfSign(signer: Signer, nowMs: number): string {
   return certify(signer, distinguishedName(signer.name), signer.key, extensions, nowMs);
 }
 
-export function issue(signer: Signer, { user, groups, usages, names = [] }: Identity, nowMs: number): KeyPair {
+export function issue(signer: Signer, { user, groups, usages, names }: Identity, nowMs: number): KeyPair {
   const key = generateKey();
   const extensions = [
     criticalExtension(ids.keyUsage, MAY_SIGN),
     criticalExtension(ids.basicConstraints, der.sequence()),
     extension(ids.extendedKeyUsage, der.sequence(...usages.map((usage) => ids[usage]))),
     extension(ids.authorityKey, der.sequence(der.implicit(0, signer.keyId))),
-    ...(names.length > 0 ? [extension(ids.alternativeNames, der.sequence(...names.map(alternativeName)))] : []),
+    ...nameExtensions(names),
   ];
   return { certificate: certify(signer, distinguishedName(user, groups), key, extensions, nowMs), key: keyToPem(key) };
 }

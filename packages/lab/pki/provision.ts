@@ -6,10 +6,11 @@ import type { Keyring } from './keyring.ts';
 import { renderKubeconfig } from './kubeconfig.ts';
 
 /** The text of each file that `file` stands for, by path. */
-function render(file: PlannedFile, { authorities, secrets }: Keyring, nowMs: number): Record<string, string> {
+function render(file: PlannedFile, keyring: Keyring | undefined, nowMs: number): Record<string, string> {
+  if (file.kind === 'text') return { [file.path]: file.text };
+  if (!keyring) return {};
+  const { authorities, secrets } = keyring;
   switch (file.kind) {
-    case 'text':
-      return { [file.path]: file.text };
     case 'secret':
       return { [file.path]: secrets[file.name] };
     case 'authority':
@@ -28,7 +29,12 @@ function render(file: PlannedFile, { authorities, secrets }: Keyring, nowMs: num
 }
 
 /** Gives a host the keys and configuration that its own processes need, and no others. */
-export function writeHostFiles(files: readonly PlannedFile[], keyring: Keyring, folder: string, nowMs: number): void {
+export function writeHostFiles(
+  files: readonly PlannedFile[],
+  keyring: Keyring | undefined,
+  folder: string,
+  nowMs: number,
+): void {
   for (const file of files) {
     mkdirSync(dirname(join(folder, file.path)), { recursive: true, mode: 0o700 });
     for (const [path, text] of Object.entries(render(file, keyring, nowMs))) {

@@ -41,7 +41,9 @@ export function timelineFlags(name: ProcessName, { host, site, files }: Ingredie
 /** The flags that all five services take. */
 export function serviceFlags(name: ServiceName, health: PortName, ingredients: Ingredients): Flags {
   const { address, ports } = ingredients.host;
-  return { 'health-address': `${address}:${ports[health]}`, ...timelineFlags(name, ingredients) };
+  // Health and metrics need no credentials, so they stay off a network that others share.
+  const healthHost = ingredients.site.spec.machine ? '127.0.0.1' : address;
+  return { 'health-address': `${healthHost}:${ports[health]}`, ...timelineFlags(name, ingredients) };
 }
 
 export const firstApiUrl = (site: Site): string => `https://${endpointsOf(site, 'apiserver', 'api')[0]}`;

@@ -56,7 +56,7 @@ export interface Site {
 export const LAB_HOST = 'lab';
 
 /** The hosts of a lab on one machine. */
-export function hostRoles({ runtime, controlPlanes, nodes, without }: ClusterSpec): HostRole[] {
+export function hostRoles({ machine, runtime, controlPlanes, nodes, without }: ClusterSpec): HostRole[] {
   const role = (name: string, processes: ProcessName[], hosted: NodeSpec[] = []): HostRole => ({
     name,
     processes: processes.filter((process) => !without.includes(process)),
@@ -72,6 +72,7 @@ export function hostRoles({ runtime, controlPlanes, nodes, without }: ClusterSpe
       nodes.filter(({ host }) => host === name),
     ),
   );
+  if (machine?.server) return nodeHosts;
   return [...controlHosts, role(LAB_HOST, ['nats']), ...nodeHosts];
 }
 

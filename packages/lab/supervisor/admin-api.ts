@@ -1,6 +1,5 @@
-import { Agent, request } from 'node:https';
+import { Agent, type AgentOptions, request } from 'node:https';
 import { text } from 'node:stream/consumers';
-import type { SecureContextOptions } from 'node:tls';
 import { UserError } from '#process/errors';
 
 const DEFAULT_LIMIT_MS = 10_000;
@@ -23,11 +22,17 @@ export class AdminApi {
   readonly url: string;
   readonly #agent: Agent;
   readonly #limitMs: number;
+  readonly #token: string | undefined;
 
-  constructor(url: string, credentials: SecureContextOptions, limitMs: number = DEFAULT_LIMIT_MS) {
+  constructor(
+    url: string,
+    { token, ...credentials }: AgentOptions & { token?: string },
+    limitMs: number = DEFAULT_LIMIT_MS,
+  ) {
     this.url = url;
     this.#agent = new Agent({ ...credentials, keepAlive: true, timeout: IDLE_CONNECTION_MS });
     this.#limitMs = limitMs;
+    this.#token = token;
   }
 
   send(
@@ -36,7 +41,10 @@ export class AdminApi {
     sent?: object,
     type: string = method === 'PATCH' ? MERGE_PATCH : 'application/json',
   ): Promise<Reply> {
-    const headers = sent && { 'content-type': type };
+    const headers = {
+      ...(sent && { 'content-type': type }),
+      ...(this.#token && { authorization: `Bearer ${this.#token}` }),
+    };
     const options = { method, headers, agent: this.#agent, signal: AbortSignal.timeout(this.#limitMs) };
     return new Promise((resolve) => {
       const fail = (error: Error): void => resolve({ code: 0, body: error.message });

@@ -117,7 +117,9 @@ export class Chaos {
 
   #checkLinkFault(fault: LinkFault): void {
     if (!this.#lab.options.ground.setCuts) {
-      throw new UserError(`${fault.action} needs --runtime containerd: simulated hosts have no network between them`);
+      throw new UserError(
+        `${fault.action} needs real hosts on one machine, where the lab owns the network between them`,
+      );
     }
     for (const peer of fault.action === 'partition' ? fault.peers : []) {
       if (this.#lab.host(peer).name === fault.target) throw new UserError(`${peer} cannot be cut off from itself`);

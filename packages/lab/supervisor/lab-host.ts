@@ -15,7 +15,8 @@ export interface LabHostOptions {
   readonly host: Host;
   readonly folder: string;
   readonly ground: Ground;
-  readonly keyring: Keyring;
+  /** A machine that has joined has none: it got its certificates then. */
+  readonly keyring: Keyring | undefined;
   readonly env: NodeJS.ProcessEnv;
   readonly clock: Clock;
   readonly onCrash: (process: SupervisedProcess, how: string) => void;

@@ -1,4 +1,6 @@
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { readKubeconfig } from '#client/kubeconfig';
 import type { Clock } from '#process/clock';
 import { messageOf, UserError } from '#process/errors';
 import type { Logger } from '#process/log';
@@ -36,25 +38,23 @@ export type CrashListener = (host: string, process: SupervisedProcess, how: stri
 /** A running lab: its hosts, and what they have in common. */
 export class Lab {
   readonly options: LabOptions;
-  readonly keyring: Keyring;
   readonly api: AdminApi;
   readonly crashListeners = new Set<CrashListener>();
   timeline: Timeline = noTimeline;
+  #keyring: Keyring | undefined;
   #spec: ClusterSpec;
   #hosts: LabHost[] = [];
 
   constructor(options: LabOptions) {
-    const { folder, spec, ground, clock } = options;
+    const { spec } = options;
     this.options = options;
-    this.keyring = loadKeyring(folder.pki, clock.nowMs());
-    const server = `https://127.0.0.1:${ground.apiPort}`;
-    const { cluster } = this.keyring.authorities;
-    const admin = issue(cluster, ADMIN, clock.nowMs());
-    const kubeconfig = renderKubeconfig({ server, authority: cluster.certificate, user: ADMIN.user, ...admin });
-    writeFileSync(folder.kubeconfig, kubeconfig, { mode: 0o600 });
-    this.api = new AdminApi(server, { ca: cluster.certificate, cert: admin.certificate, key: admin.key });
+    this.api = spec.machine?.server ? this.#openAsNode() : this.#openAsAdmin();
     this.#spec = spec;
     this.reshape(spec);
+  }
+
+  get keyring(): Keyring {
+    return (this.#keyring ??= loadKeyring(this.options.folder.pki, this.options.clock.nowMs()));
   }
 
   get spec(): ClusterSpec {
@@ -69,7 +69,7 @@ export class Lab {
     const { tools, ground, restoredAtSeconds } = this.options;
     return {
       spec: this.#spec,
-      hosts: this.#hosts.map(({ host }) => host),
+      hosts: [...this.#hosts.map(({ host }) => host), ...(ground.remoteHosts ?? [])],
       ...tools,
       ...ground.amenities,
       restoredAtSeconds,
@@ -100,7 +100,7 @@ export class Lab {
           host: { ...role, ...ground.place(name) },
           folder: folder.host(name),
           ground,
-          keyring: this.keyring,
+          keyring: spec.machine?.server ? undefined : this.keyring,
           env,
           clock,
           onCrash: (process, how) => this.#crashed(name, process, how),
@@ -120,6 +120,25 @@ export class Lab {
   async stop(gracefully: boolean): Promise<void> {
     if (gracefully) await stopInOrder(this.#hosts.flatMap(({ agent }) => agent?.processes ?? []));
     await Promise.all(this.#hosts.map((host) => host.kill()));
+  }
+
+  #openAsAdmin(): AdminApi {
+    const { folder, ground, clock } = this.options;
+    const server = `https://${ground.apiAddress ?? '127.0.0.1'}:${ground.apiPort}`;
+    const { cluster } = this.keyring.authorities;
+    const admin = issue(cluster, ADMIN, clock.nowMs());
+    const kubeconfig = renderKubeconfig({ server, authority: cluster.certificate, user: ADMIN.user, ...admin });
+    writeFileSync(folder.kubeconfig, kubeconfig, { mode: 0o600 });
+    return new AdminApi(server, { ca: cluster.certificate, cert: admin.certificate, key: admin.key });
+  }
+
+  /** A machine that has joined has its node's credentials and no others. */
+  #openAsNode(): AdminApi {
+    const { folder, spec } = this.options;
+    const { server, ...credentials } = readKubeconfig(
+      join(folder.host(spec.nodes[0]?.name ?? ''), 'pki/kubelet.kubeconfig'),
+    );
+    return new AdminApi(server, { ...credentials, servername: 'kubernetes' });
   }
 
   #crashed(host: string, process: SupervisedProcess, how: string): void {

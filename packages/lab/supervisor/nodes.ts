@@ -29,6 +29,7 @@ async function dropHost(lab: Lab, name: string): Promise<void> {
 
 export async function addNode(lab: Lab, node: NodeSpec): Promise<void> {
   const { name } = node;
+  if (lab.spec.machine) throw new UserError('a cluster of machines grows by `pinnace join`');
   if (lab.hosts.some((host) => host.name === name) || lab.spec.nodes.some((other) => other.name === name)) {
     throw new UserError(`this lab already has ${name}`);
   }
@@ -51,6 +52,7 @@ export async function addNode(lab: Lab, node: NodeSpec): Promise<void> {
 
 /** The host goes first, or its kubelet would register the node again. */
 export async function removeNode(lab: Lab, chaos: Chaos, name: string): Promise<void> {
+  if (lab.spec.machine) throw new UserError("run `pinnace leave` on the node's machine");
   const host = lab.host(name);
   if (!lab.spec.nodes.some((node) => node.name === name)) throw new UserError(`${name} is not a node`);
   await host.powerOff();

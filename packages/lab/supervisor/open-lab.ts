@@ -4,6 +4,7 @@ import type { Logger } from '#process/log';
 import type { ClusterFolder } from '../cluster/folder.ts';
 import type { ClusterSpec, Runtime } from '../cluster/spec.ts';
 import { openLoopbackGround } from '../ground/loopback.ts';
+import { openMachineGround } from '../ground/machine.ts';
 import { clearNamespaceGround, openNamespaceGround } from '../ground/namespaces/ground.ts';
 import { ensureImages } from '../images/builtin.ts';
 import { processCommands } from '../plan/commands.ts';
@@ -36,7 +37,11 @@ export async function openLab(spec: ClusterSpec, surroundings: Surroundings, pro
   const tools = { commands: processCommands(nodePath, bundleFolder), cniFolder: isReal ? programs.cniDir : '' };
   const builtinImages = isReal ? await ensureImages(progress, surroundings.env) : [];
   try {
-    const ground = await (isReal ? openNamespaceGround(folder, spec, env, clock) : openLoopbackGround(folder, spec));
+    const ground = await (spec.machine
+      ? openMachineGround(folder, spec, spec.machine, env, clock)
+      : isReal
+        ? openNamespaceGround(folder, spec, env, clock)
+        : openLoopbackGround(folder, spec));
     const options = { folder, spec, ground, tools, builtinImages, env, clock, log, signal };
     if (!existsSync(folder.pendingSnapshot)) return new Lab(options);
     progress('Restoring the snapshot');

@@ -65,7 +65,9 @@ class Start {
     const awaited = new Map(this.#hosts.flatMap((host) => host.host.nodes.map(({ name }) => [name, host] as const)));
     const probe = async (): Promise<boolean> => {
       if (awaited.size === 0) return true;
-      const { code, body } = await this.#lab.api.send('GET', '/api/v1/nodes');
+      // A machine that has joined may read only its own node.
+      const query = awaited.size === 1 ? `?fieldSelector=metadata.name=${[...awaited.keys()].join()}` : '';
+      const { code, body } = await this.#lab.api.send('GET', `/api/v1/nodes${query}`);
       for (const node of code === 200 ? (JSON.parse(body) as { items: Node[] }).items : []) {
         const name = node.metadata.name ?? '';
         if (takesPods(node, awaited.get(name)?.bootId, hasControllers)) awaited.delete(name);
@@ -107,8 +109,10 @@ export async function bootUntilReady(lab: Lab, hosts: readonly LabHost[], progre
     const hasControllers = !lab.spec.without.includes('controller-manager');
     const nodeHosts = hosts.filter(({ host }) => host.nodes.length > 0);
     await start.processes(hosts.filter((host) => !nodeHosts.includes(host)));
-    if (hasControllers) await start.defaultServiceAccount();
-    progress('The control plane is ready');
+    if (!lab.spec.machine?.server) {
+      if (hasControllers) await start.defaultServiceAccount();
+      progress('The control plane is ready');
+    }
     await start.processes(nodeHosts);
     await start.nodes(hasControllers);
   } finally {

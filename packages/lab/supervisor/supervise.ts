@@ -11,7 +11,7 @@ import type { StartReport, Verbs } from './protocol.ts';
 import { bootUntilReady } from './readiness.ts';
 import { serveVerbs } from './server.ts';
 import { openTimeline } from './timeline.ts';
-import { keepEntrancesOpen, keepLogsShort } from './upkeep.ts';
+import { keepAdmittingMachines, keepEntrancesOpen, keepLogsShort } from './upkeep.ts';
 import { labVerbs, Turns } from './verbs.ts';
 
 async function start(lab: Lab, progress: Progress): Promise<void> {
@@ -26,6 +26,7 @@ async function start(lab: Lab, progress: Progress): Promise<void> {
   folder.update({ spec });
   rmSync(folder.pendingSnapshot, { force: true });
   keepLogsShort(lab);
+  keepAdmittingMachines(lab);
 }
 
 /** Runs a lab until it is told to stop or `surroundings.signal` aborts. */

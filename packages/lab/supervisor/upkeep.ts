@@ -3,12 +3,14 @@ import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { ProcessName } from '../cluster/spec.ts';
 import { trimLog } from '../host/log-file.ts';
+import { approveNodeRequests } from '../machines/approver.ts';
 import type { Host } from '../plan/site.ts';
 import type { LabHost } from './lab-host.ts';
 import type { Lab } from './lab.ts';
 import { supervisorLog } from './protocol.ts';
 import { answersReady } from './readiness.ts';
 
+const APPROVAL_INTERVAL_MS = 500;
 const TRIM_INTERVAL_MS = 10_000;
 const API_CHECK_INTERVAL_MS = 200;
 const NODE_CHECK_INTERVAL_MS = 500;
@@ -66,4 +68,9 @@ export async function keepEntrancesOpen(lab: Lab): Promise<void> {
     routeLoadBalancers &&
       keepPointed(lab, { process: 'kube-proxy', intervalMs: NODE_CHECK_INTERVAL_MS, point: routeLoadBalancers }),
   ]);
+}
+
+export function keepAdmittingMachines(lab: Lab): void {
+  const { machine } = lab.spec;
+  if (machine && !machine.server) void repeat(lab, APPROVAL_INTERVAL_MS, () => approveNodeRequests(lab.api));
 }

@@ -6,14 +6,13 @@ import { type Cgroup, removeCgroups } from './cgroups.ts';
 import { startHolder } from './holder.ts';
 import type { Switch } from './network.ts';
 
-const NAMESPACES = ['--net', '--mount', '--uts', '--ipc', '--pid', '--cgroup'];
+const NAMESPACES = ['--mount', '--uts', '--ipc', '--pid', '--cgroup'];
 
 export interface EncloseOptions {
   readonly script: string;
   readonly cgroup: Cgroup;
-  readonly network: Switch;
-  readonly port: string;
-  readonly address: string;
+  /** Without one, the host has the machine's own network. */
+  readonly cable?: { readonly network: Switch; readonly port: string; readonly address: string };
   readonly env: NodeJS.ProcessEnv;
   readonly clock: Clock;
   readonly onLost: () => void;
@@ -31,8 +30,9 @@ function onlyChildOf(pid: number): number | undefined {
 
 /** Boots a host with nothing running on it yet. */
 export async function encloseInNamespaces(options: EncloseOptions): Promise<Enclosure> {
-  const { script, cgroup, network, port, address, env, clock, onLost } = options;
-  const unshare = ['unshare', ...NAMESPACES, '--fork', '--kill-child', '--mount-proc'];
+  const { script, cgroup, cable, env, clock, onLost } = options;
+  const namespaces = cable ? ['--net', ...NAMESPACES] : NAMESPACES;
+  const unshare = ['unshare', ...namespaces, '--fork', '--kill-child', '--mount-proc'];
   const holder = await startHolder(cgroup.enter(dieWithParent([...unshare, 'sh', '-c', script])), env);
   const initPid = onlyChildOf(holder.pid);
   let isClosed = false;
@@ -41,10 +41,10 @@ export async function encloseInNamespaces(options: EncloseOptions): Promise<Encl
   const system = cgroup.child('system');
   const pods = cgroup.child('pods');
   const enclosure: Enclosure = {
-    enter: (command) => system.enter(['nsenter', `--target=${initPid}`, ...NAMESPACES, '--', ...command]),
+    enter: (command) => system.enter(['nsenter', `--target=${initPid}`, ...namespaces, '--', ...command]),
     innerPid: onlyChildOf,
     setFrozen: async (frozen) => pods.setFrozen(frozen),
-    unplug: () => network.unplug(port),
+    unplug: async () => cable?.network.unplug(cable.port),
     async close() {
       isClosed = true;
       // The death of process 1 ends all the others, and `unshare` exits once they are gone.
@@ -58,7 +58,7 @@ export async function encloseInNamespaces(options: EncloseOptions): Promise<Encl
     system.create();
     pods.create();
     cgroup.delegate('system');
-    await network.plug(port, holder.pid, address);
+    await cable?.network.plug(cable.port, holder.pid, cable.address);
   } catch (error) {
     await enclosure.close();
     throw error;

@@ -15,7 +15,7 @@ import { Cgroup, removeCgroups } from './cgroups.ts';
 import { encloseInNamespaces } from './enclose.ts';
 import { etcFiles } from './etc.ts';
 import type { Budget } from './hierarchies.ts';
-import { claimSubnet, disconnectMachine, nft, removeRulesOfDeadLabs, Switch } from './network.ts';
+import { claimSubnet, disconnectMachine, nft, removeNodeNetwork, removeRulesOfDeadLabs, Switch } from './network.ts';
 import { cutRules, machineName, publishApiRule } from './rules.ts';
 import { subnetPrefix } from './subnets.ts';
 
@@ -35,9 +35,10 @@ function budgetOf({ cpu, memory }: NodeSpec): Budget {
 
 /** Removes from the machine whatever the lab's last run left there. That is nothing, unless it was killed. */
 export async function clearNamespaceGround(folder: ClusterFolder, env: NodeJS.ProcessEnv, clock: Clock): Promise<void> {
-  const { cgroups } = folder.require();
+  const { cgroups, spec } = folder.require();
   if (!cgroups) return;
   await Promise.all([removeCgroups(cgroups, clock), disconnectMachine(env, machineName(folder.id))]);
+  if (spec.machine) await removeNodeNetwork(env);
   folder.update({ cgroups: undefined });
 }
 
@@ -90,7 +91,14 @@ export async function openNamespaceGround(
         hidden: [folder.kubeconfig, folder.pki, folder.supervisor, folder.hosts],
         etc: etcFiles(host, site),
       });
-      return encloseInNamespaces({ script, cgroup, network, port: portOf(name), address, env, clock, onLost });
+      return encloseInNamespaces({
+        script,
+        cgroup,
+        cable: { network, port: portOf(name), address },
+        env,
+        clock,
+        onLost,
+      });
     },
     async publishApi({ address, ports }) {
       await nft(env, [], publishApiRule(link, apiPort, `${address}:${ports.api}`));

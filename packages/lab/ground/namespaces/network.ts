@@ -2,6 +2,7 @@
 // between hosts therefore never meets the machine's firewall, and a fault can touch nothing but the lab.
 import { writeFileSync } from 'node:fs';
 import { UserError } from '#process/errors';
+import { POD_NETWORK } from '../../cluster/spec.ts';
 import { dieWithParent } from '../../host/enclosure.ts';
 import { run } from '../../host/run.ts';
 import { claimRange, preferring, type RangeClaim } from '../claims.ts';
@@ -63,6 +64,18 @@ export async function removeRulesOfDeadLabs(env: Env): Promise<void> {
   if (!tables) return;
   const links = await linkNames(env);
   for (const table of tables) if (!links.includes(table)) await removeRules(env, table);
+}
+
+/** What kube-proxy and the kubelet set up on a machine that has joined, or as much of it as is there. */
+export async function removeNodeNetwork(env: Env): Promise<void> {
+  const tables = (await run(['nft', 'list', 'tables'], env)).match(/(?<=^table )\w+ pinnace-(?![0-9a-f]{7}$)\S+$/gm);
+  await nft(env, [], (tables ?? []).map(dropTable).join(''));
+  const removals = [
+    'link delete pinnace0',
+    'address delete 169.254.96.1/32 dev lo',
+    `route delete unreachable ${POD_NETWORK}`,
+  ];
+  for (const removal of removals) await ip(env, [], [removal]).catch(() => {});
 }
 
 export class Switch {

@@ -2,7 +2,7 @@ import { API_SERVICE_ADDRESS, SERVICE_NETWORK } from '../../cluster/spec.ts';
 import { type Recipe, serviceFlags } from '../recipe.ts';
 import { endpointsOf, namesOf } from '../site.ts';
 
-const IN_CLUSTER_NAMES = [
+export const IN_CLUSTER_NAMES = [
   'kubernetes',
   'kubernetes.default',
   'kubernetes.default.svc',

@@ -7,12 +7,12 @@ import { CNI_CONFIG_FOLDER, CONTAINERD_SOCKET } from './containerd.ts';
 /** Beneath the host's own cgroup, which is the root of all that the host sees. */
 const PODS_CGROUP = '/pods';
 
-const asNode = (name: string): Identity => ({
+export const asNode = (name: string): Identity => ({
   user: `system:node:${name}`,
   groups: ['system:nodes'],
   usages: ['client'],
 });
-const servingAs = (name: string): Identity => ({ ...asNode(name), usages: ['server'], names: [name] });
+export const servingAs = (name: string): Identity => ({ ...asNode(name), usages: ['server'], names: [name] });
 
 function containerdFlags(ingredients: Ingredients): Flags {
   const { host, files } = ingredients;
