@@ -60,6 +60,11 @@ export class Transaction {
     return this.#stage(location, undefined);
   }
 
+  /** Commits only if the object stays as memory now shows it. */
+  dependOn(kind: Kind, ref: ObjectRef): void {
+    this.read(locate(kind, ref));
+  }
+
   get<T extends KubeObject>(kind: Kind<T>, ref: ObjectRef): T | undefined {
     return this.read(locate(kind, ref))?.parse() as T | undefined;
   }

@@ -42,8 +42,10 @@ export function namespaceLifecycle({ storage }: Apiserver): Hook[] {
           const namespace = namespaces.get(name);
           return namespace && !isDeleting(namespace) ? namespace : undefined;
         };
-        return andThen(findCurrent(storage, findActive), (active) => {
-          if (!active) throw namespaces.get(name) ? terminating(admission) : notFound(Namespace, name);
+        return andThen(findCurrent(storage, findActive), () => {
+          // Or a create that is slow to commit could land after the namespace has been emptied.
+          admission.transaction?.dependOn(Namespace, { name });
+          if (!findActive()) throw namespaces.get(name) ? terminating(admission) : notFound(Namespace, name);
         });
       },
     },
