@@ -7,6 +7,8 @@ import type { Resource } from '../registry/resource.ts';
 import { META_VERSION, metadataView, tableView } from '../registry/views.ts';
 import type { HttpReply } from './exchange.ts';
 import { negotiate, type Presentation } from './negotiation.ts';
+import { mapWithPauses } from './pauses.ts';
+import { toYaml } from './yaml.ts';
 
 const parse = (json: Buffer): KubeObject => parseJson(json) as KubeObject;
 const metadataSchema = (): Schema => structOf({ metadata: { type: 'ObjectMeta', number: [1] } });
@@ -41,16 +43,9 @@ export class Presenter {
     if (encoding === 'json' && view === 'objects') {
       return { code, body: outcome.type === 'object' ? outcome.json : listJson(this.#resource, outcome) };
     }
-    const value = outcome.type === 'object' ? this.#showObject(outcome) : this.#showList(outcome);
+    const value = outcome.type === 'object' ? this.#showObject(outcome) : await this.#showList(outcome);
     if (encoding === 'json') return { code, body: stringifyJson(value) };
-    if (encoding === 'yaml') {
-      const { stringify } = await import('yaml');
-      return {
-        code,
-        contentType: 'application/yaml',
-        body: stringify(value, { version: '1.1', aliasDuplicateObjects: false }),
-      };
-    }
+    if (encoding === 'yaml') return { code, contentType: 'application/yaml', body: await toYaml(value) };
     const schema =
       outcome.type === 'object' ? this.#schemaOf(outcome.kind) : listSchemaOf(this.#schemaOf(this.#resource.kind));
     return { code, contentType: PROTOBUF_TYPE, body: encodeProtobuf(schema, value) };
@@ -86,9 +81,9 @@ export class Presenter {
     );
   }
 
-  #showList({ items, metadata }: ListOutcome): object {
+  async #showList({ items, metadata }: ListOutcome): Promise<object> {
     const { listKind, apiVersion } = this.#resource;
-    const objects = items.map(parse);
+    const objects = await mapWithPauses(items, parse);
     switch (this.#wanted.view) {
       case 'table':
         return tableView(this.#resource, objects, metadata, this.#options);
