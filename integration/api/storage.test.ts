@@ -2,6 +2,7 @@ import { connect as connectHttp2 } from 'node:http2';
 import { json } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { parse as parseYaml } from 'yaml';
 import { ConfigMap, Lease, Namespace, Secret } from '#api/kinds';
 import { termOf } from '#api/term';
 import { inform } from '#client/informers';
@@ -126,6 +127,16 @@ describe('writes', () => {
     expect([stored.status, sent.status, neighbours.length]).toEqual([413, 413, 10]);
   });
 
+  test('nothing is created in a namespace after its deletion has begun', async () => {
+    const { add, namespace } = await workspace();
+    const deleting = cluster.client.call({ verb: 'delete', kind: Namespace, name: namespace });
+    const creates = await Promise.allSettled(names(50).map((name) => add(name)));
+    const { changedAt } = await deleting;
+    expect(creates.filter((create) => create.status === 'fulfilled' && versionOf(create.value) > changedAt)).toEqual(
+      [],
+    );
+  });
+
   test('a deposed leader writes nothing', async () => {
     const { namespace } = await workspace();
     const metadata = { namespace: 'kube-system', name: 'boss' };
@@ -186,7 +197,7 @@ describe('reads', () => {
     expect((await watch(`resourceVersion=${future}`)).status).toBe(504);
   });
 
-  test('HTTP/2, gzip, tables and metadata show the same objects', async () => {
+  test('HTTP/2, gzip, YAML, tables and metadata show the same objects', async () => {
     const { add, path, list } = await workspace();
     await add('a', { data: { text: 'é'.repeat(200_000) } });
     const session = connectHttp2(cluster.url, readKubeconfig(cluster.kubeconfig));
@@ -196,6 +207,8 @@ describe('reads', () => {
     const zipped = session.request({ ':path': path, 'accept-encoding': 'gzip' });
     expect(await json(zipped.pipe(createGunzip()))).toMatchObject({ items });
 
+    const asYaml = await cluster.request('GET', path, undefined, { accept: 'application/yaml' });
+    expect(parseYaml(asYaml.text)).toMatchObject({ kind: 'ConfigMapList', items });
     const as = async (kind) =>
       (await cluster.request<any>('GET', path, undefined, { accept: `application/json;as=${kind};g=meta.k8s.io;v=v1` }))
         .body;

@@ -1,7 +1,8 @@
 // The main job, as a user does it: bin/pinnace and kubectl. Each test goes on from the one before.
+import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { Pod } from '#api/types';
 import { ClusterFolder } from '#lab/cluster/folder';
 import { file, imageArchive } from '#lab/images/archive';
@@ -69,8 +70,13 @@ test('a Deployment runs real containers on every node, and each pod reaches the 
   for (const pod of pods) expect((await inPod(pod, script)).trim().split('\n').sort()).toEqual(namesOf(pods));
 });
 
-test('describe, logs, scale, delete and create namespace work', async () => {
+test('get -w, describe, logs, scale, delete and create namespace work', async () => {
   const [{ metadata }] = await readyPods(3);
+  const watch = spawn(cluster.kubectlPath, ['get', 'pods', '-w'], { env: cluster.env });
+  onTestFinished(() => void watch.kill());
+  let watched = '';
+  watch.stdout.on('data', (chunk) => (watched += chunk));
+  await until('kubectl to list the pods', () => watched.includes(metadata.name));
   expect(await cluster.kubectl('describe', 'pod', metadata.name)).toMatch(/Status: +Running[^]*Scheduled/);
   expect(await cluster.kubectl('logs', metadata.name)).toBe(`${metadata.name} listens on port 8080\n`);
   expect(await cluster.kubectl('create', 'namespace', 'kept')).toBe('namespace/kept created\n');
@@ -80,6 +86,7 @@ test('describe, logs, scale, delete and create namespace work', async () => {
   const [doomed] = await readyPods(3);
   await cluster.kubectl('delete', 'pod', doomed.metadata.name);
   expect(namesOf(await readyPods(3))).not.toContain(doomed.metadata.name);
+  await until('kubectl to show the deletion', () => new RegExp(`${doomed.metadata.name} .*Terminating`).test(watched));
 });
 
 test('the NodePort and the ClusterIP go round the pods in exact turn', async () => {

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { systemClock } from '#process/clock';
+import { Collection } from '../storage/collection.ts';
+import { Entry } from '../storage/entry.ts';
+import { Watch } from './watch.ts';
+
+function watched() {
+  const collection = new Collection(0);
+  const resource: any = {
+    collection,
+    api: { clock: systemClock },
+    retirement: new AbortController(),
+    present: async (entries) => entries.map(({ json }) => json),
+  };
+  const filter = { prefix: '', pin: undefined, selects: false, matches: () => true };
+  const json = Buffer.alloc(2 ** 20);
+  let version = 0;
+  const write = (count) => {
+    while (count-- > 0) collection.apply('key', ++version, new Entry('key', version, json));
+  };
+  return { write, batches: new Watch(resource, filter, 0, 60_000).batches() };
+}
+
+test('a watcher that falls too far behind gets an error, and never a later event', async () => {
+  const { write, batches } = watched();
+  write(3);
+  const versions = [(await batches.next()).value.version];
+  write(300);
+  await expect(async () => {
+    for await (const batch of batches) versions.push(batch.version);
+  }).rejects.toThrow('reads too slowly');
+  expect(versions).toEqual([1, 2, 3]);
+});
