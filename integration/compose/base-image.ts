@@ -22,6 +22,12 @@ async function essentialCommands(): Promise<string[]> {
   return listed.split('\n').filter((path) => /^(\/usr)?\/s?bin\//.test(path) && existsSync(path));
 }
 
+/** The build loads some of these, and a real base has their libraries. */
+const nativeAddons = (): string[] =>
+  readdirSync('node_modules', { recursive: true, encoding: 'utf8' })
+    .filter((file) => file.endsWith('.node'))
+    .map((file) => join('node_modules', file));
+
 async function librariesOf(files: string[]): Promise<string[]> {
   // ldd fails for a file that is static or no program, and still lists the libraries of the others.
   const listed = await capture('sh', ['-c', 'ldd "$@" 2>/dev/null; true', 'ldd', ...files], {});
@@ -72,7 +78,7 @@ export async function assembleBase(root: string): Promise<void> {
   await copy(process.execPath, join(root, 'usr/local/bin/node'));
   const [commands, programs] = [await essentialCommands(), await addPrograms(root)];
   await addNpm(root);
-  const libraries = await librariesOf([process.execPath, ...commands, ...programs]);
+  const libraries = await librariesOf([process.execPath, ...nativeAddons(), ...commands, ...programs]);
   const machineFiles = [...commands, ...libraries.filter((path) => !path.startsWith(cacheDir(env)))];
   // Where /bin is a link, the packages list only /usr/bin.
   await capture('cp', ['--dereference', '--parents', ...new Set([...machineFiles, '/bin/sh']), root], {});
