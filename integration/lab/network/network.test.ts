@@ -291,6 +291,19 @@ describe('in userspace mode', () => {
     expect(await client.dns({ name: `no-${name}`, type: 'A' })).toBe('ENOTFOUND');
   });
 
+  test("DNS gives an ExternalName's alias, and the name of a Service's address", async () => {
+    const { host } = await lab.service('original', echoes);
+    const name = 'original.default.svc.cluster.local';
+    await lab.service('alias', { type: 'ExternalName', externalName: name });
+    const records = (question: string, type: string) =>
+      until(`a ${type} record of ${question}`, async () => {
+        const answer = await client.dns({ name: question, type });
+        return Array.isArray(answer) && answer;
+      });
+    expect(await records('alias.default.svc.cluster.local', 'CNAME')).toEqual([name]);
+    expect(await records(`${host.split('.').reverse().join('.')}.in-addr.arpa`, 'PTR')).toEqual([name]);
+  });
+
   test('a pod reaches the apiserver as kubernetes.default, with its token', async () => {
     const account = '/var/run/secrets/kubernetes.io/serviceaccount';
     const inPod = `export CA="$(cat ${account}/ca.crt)" TOKEN="$(cat ${account}/token)"
