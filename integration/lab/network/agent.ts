@@ -4,6 +4,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { buffer, json } from 'node:stream/consumers';
+import { WebSocketServer } from 'ws';
 import { probes, type Probes } from './probes.ts';
 
 const pod = hostname();
@@ -26,7 +27,10 @@ udp.on('message', ({ length: bytes }, from) => {
   udp.send(JSON.stringify({ pod, bytes, senders: [...senders] }), from.port, from.address);
 });
 
-createHttpServer(({ url, headers }, response) => response.end(JSON.stringify({ pod, url, headers }))).listen(8080);
+const server = createHttpServer(({ url, headers }, response) => response.end(JSON.stringify({ pod, url, headers })));
+new WebSocketServer({ server: server.listen(8080) }).on('connection', (socket) => {
+  socket.on('error', ignore).on('message', (message: Buffer) => socket.send(`${pod} heard ${message.toString()}`));
+});
 
 // Orders come by a socket file, which no rule of the network can get in the way of.
 createServer({ allowHalfOpen: true }, (socket) => {

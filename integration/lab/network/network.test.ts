@@ -4,6 +4,7 @@ import { get as httpsGet } from 'node:https';
 import { connect, createServer } from 'node:net';
 import { json, text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { WebSocket } from 'ws';
 import { EndpointSlice, Ingress, NetworkPolicy, Secret, Service } from '#api/kinds';
 import type { NetworkPolicySpec } from '#api/types';
 import { generateKey, issue, selfSign, signerOf } from '#lab/pki/certificates';
@@ -314,7 +315,7 @@ describe('in userspace mode', () => {
     expect(JSON.parse(output)).toMatchObject({ kind: 'APIVersions' });
   });
 
-  test('an Ingress routes by host and path, ends TLS, and obeys policies', async () => {
+  test('an Ingress routes by host and path, ends TLS, carries WebSockets, and obeys policies', async () => {
     const signer = signerOf('shop-ca', generateKey());
     const pair = issue(signer, { user: 'shop', usages: ['server'], names: ['shop.test'] }, Date.now());
     const api = lab.cluster.client;
@@ -346,6 +347,14 @@ describe('in userspace mode', () => {
     await until('HTTPS', async () => (await visit(httpsGet, 'shop.test', '/api/orders')) === 'far');
     await until('HTTP', async () => (await visit(httpGet, 'shop.test', '/apiary')) === 'near');
     expect(await visit(httpGet, 'other.test', '/')).toBe(404);
+    const socket = new WebSocket(`ws://${node1}/chat`, { headers: { host: 'shop.test' } });
+    await once(socket, 'open');
+    for (const word of ['ahoy', 'again']) {
+      socket.send(word);
+      expect(String((await once(socket, 'message'))[0])).toBe(`near heard ${word}`);
+    }
+    socket.close(1000);
+    expect((await once(socket, 'close'))[0]).toBe(1000);
     await addPolicy('closed', { podSelector: only('far') });
     await until('the policy to hold', async () => (await visit(httpGet, 'shop.test', '/api')) === 503);
     await removePolicy('closed');
