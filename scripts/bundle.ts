@@ -1,6 +1,7 @@
 // Bundles each process to one file in dist/bundles, so that it starts without resolving modules.
-import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { execFile, execFileSync } from 'node:child_process';
+import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { stableSpreads } from './stable-spreads.ts';
 import { writeDescriptions } from './write-descriptions.ts';
@@ -8,16 +9,25 @@ import { writeDescriptions } from './write-descriptions.ts';
 const mains = [
   { out: 'lab', in: 'packages/lab/main.ts' },
   ...readdirSync('services').map((name) => ({ out: name, in: `services/${name}/main.ts` })),
-].filter((main) => existsSync(main.in));
+];
+
+const forNode = { outdir: 'dist/bundles', bundle: true, platform: 'node', format: 'cjs', target: 'node20' } as const;
 
 await build({
-  entryPoints: mains,
-  outdir: 'dist/bundles',
+  ...forNode,
+  entryPoints: mains.map(({ out }) => ({ out, in: 'packages/process/launcher.ts' })),
   outExtension: { '.js': '.cjs' },
-  bundle: true,
-  platform: 'node',
-  format: 'cjs',
-  target: 'node20',
+  logLevel: 'warning',
+});
+// V8 checks only the length of the text that bytecode was made from, so the old must go before the text changes.
+for (const { out } of mains) writeFileSync(`dist/bundles/${out}.bytecode`, '');
+
+await build({
+  ...forNode,
+  entryPoints: mains,
+  outExtension: { '.js': '.code' },
+  banner: { js: '(function (require, __filename, __dirname) {' },
+  footer: { js: '})' },
   // V8 keeps a script's text in memory, so the smaller file is also the smaller process. Names stay for stack traces.
   minifyWhitespace: true,
   lineLimit: 200,
@@ -40,6 +50,11 @@ await build({
 cpSync('node_modules/etcd3/proto', 'dist/proto', { recursive: true });
 
 writeDescriptions('dist/descriptions.json');
+
+const env = { ...process.env, PINNACE_KEEP_BYTECODE: 'yes' };
+const printHelp = (name: string): Promise<unknown> =>
+  promisify(execFile)(process.execPath, [`dist/bundles/${name}.cjs`, '--help'], { env });
+await Promise.all(mains.map(({ out }) => printHelp(out)));
 
 // What users import, with its types.
 const asLibrary = ['--ignoreConfig', '--noCheck', '--declaration', '--module', 'nodenext', '--outDir', 'dist/library'];

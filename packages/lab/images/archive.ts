@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { buffer } from 'node:stream/consumers';
+import { Readable } from 'node:stream';
 import { pack } from 'tar-stream';
 
 export type Entry =
@@ -24,13 +24,13 @@ export const file = (name: string, content: Buffer | string, mode: number = 0o64
 });
 
 /** No time and no owner is recorded, so the same entries give the same bytes. */
-function tar(entries: readonly Entry[]): Promise<Buffer> {
+async function tar(entries: readonly Entry[]): Promise<Buffer> {
   const archive = pack();
   for (const entry of entries) {
     archive.entry({ ...entry, mtime: new Date(0) }, entry.type === 'file' ? entry.content : '');
   }
   archive.finalize();
-  return buffer(archive);
+  return Buffer.concat(await Readable.from(archive).toArray());
 }
 
 interface Blob {
