@@ -15,13 +15,15 @@ export interface Row {
   readonly name: string;
   readonly title: string;
   /** More is better for a rate, which ends in `/s`. Less is better for the rest. */
-  readonly unit: 'ms' | 's' | 'MB' | '%' | `${string}/s`;
+  readonly unit: 'ms' | 's' | 'MB' | '%' | 'connections' | `${string}/s`;
   /** It runs real containers. */
   readonly needsRoot?: boolean;
   /** It takes minutes, and is measured only under `--slow`. */
   readonly isSlow?: boolean;
   /** `slow` if only the peer takes minutes, and `none` if the row is about Pinnace alone. */
   readonly peer?: 'slow' | 'none';
+  /** How long one measurement may take, if the usual three minutes could be too few. */
+  readonly limitMs?: number;
   measure(trial: Trial): Promise<number>;
 }
 

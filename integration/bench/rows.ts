@@ -4,7 +4,7 @@ import { create, protobufCreate } from './rows/create.ts';
 import { customResources } from './rows/custom-resources.ts';
 import { dns } from './rows/dns.ts';
 import { endpointChange } from './rows/endpoint-change.ts';
-import { failover } from './rows/failover.ts';
+import { failover, partitionFailover, worstFailover, worstPartitionFailover } from './rows/failover.ts';
 import { fanOut } from './rows/fan-out.ts';
 import { flood } from './rows/flood.ts';
 import { get } from './rows/get.ts';
@@ -12,6 +12,7 @@ import { idleCpu } from './rows/idle-cpu.ts';
 import { job } from './rows/job.ts';
 import { largeCluster } from './rows/large-cluster.ts';
 import { list, protobufList } from './rows/list.ts';
+import { lostConnections } from './rows/lost-connections.ts';
 import { idleMemory, loadedMemory } from './rows/memory.ts';
 import { namespaceDeletion } from './rows/namespace-deletion.ts';
 import { nodesReady } from './rows/nodes-ready.ts';
@@ -48,6 +49,10 @@ export const rows: readonly Row[] = [
   execThroughput,
   logThroughput,
   failover,
+  worstFailover,
+  partitionFailover,
+  worstPartitionFailover,
+  lostConnections,
   proxyKeepAlive,
   proxyConnections,
   proxyBulk,

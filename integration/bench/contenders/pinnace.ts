@@ -1,5 +1,8 @@
 import { join, resolve } from 'node:path';
+import { ClusterFolder } from '#lab/cluster/folder';
 import { capture } from '#lab/programs/capture';
+import { ask } from '#lab/supervisor/client';
+import type { Fault, Status } from '#lab/supervisor/protocol';
 import { Client } from '../client/client.ts';
 import { type Contender, DEFAULT_ACCOUNT, type Running, untilAnswers } from './contender.ts';
 
@@ -10,6 +13,9 @@ export interface RunningPinnace extends Running {
   readonly dir: string;
   /** Runs `pinnace ARGS` on this cluster. */
   pinnace(...args: string[]): Promise<string>;
+  /** `pinnace chaos`, without the time that the command takes to start. */
+  chaos(fault: Fault): Promise<string>;
+  status(): Promise<Status>;
 }
 
 /** Through the command line, with the settings that a user gets. */
@@ -22,14 +28,17 @@ export const pinnace: Contender<RunningPinnace> = {
     await run('up', '--nodes', String(nodes), ...withoutRoot, ...pinnaceArgs);
     const client = new Client(join(dir, 'kubeconfig'));
     await untilAnswers(client, DEFAULT_ACCOUNT);
+    const folder = new ClusterFolder(dir);
+    const status = (): Promise<Status> => ask(folder, 'status', {});
     return {
       dir,
       client,
       startMs: performance.now() - startedMs,
       pinnace: run,
+      chaos: (fault) => ask(folder, 'chaos', fault),
+      status,
       async controlPlanePids() {
-        const status = JSON.parse(await run('status', '-o', 'json')) as { processes: { name: string; pid: number }[] };
-        return status.processes.filter(({ name }) => CONTROL_PLANE.includes(name)).map(({ pid }) => pid);
+        return (await status()).processes.flatMap(({ name, pid }) => (pid && CONTROL_PLANE.includes(name) ? pid : []));
       },
       async stop() {
         client.close();
