@@ -204,6 +204,10 @@ describe('clients of three control planes under random faults', () => {
     ['an apiserver that stays behind', 'clusterConverges', (h) => h.finalLists[2].pop()],
   ];
 
+  test('have a planted bug for each checker', () => {
+    expect(new Set(plantedBugs.map(([, checker]) => checker))).toEqual(new Set(Object.keys(checkers)));
+  });
+
   test.each(plantedBugs)('would notice %s', (_, checker, plant) => {
     const altered = structuredClone(history);
     plant(altered);

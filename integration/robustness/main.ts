@@ -1,32 +1,60 @@
-// npm run soak -- [--seed N] [--faults N]
-import { parseArgs } from 'node:util';
+// `npm run soak`: the runs that are too long for `npm test`, one after the other.
+import { messageOf, UserError } from '#process/errors';
+import { describeFlags, flag, parseFlags } from '#process/flags';
 import { startCluster } from '../support/cluster.ts';
-import { check } from './checkers.ts';
-import { recordHistory } from './run.ts';
+import type { Settings, Soak } from './soak.ts';
+import { churn } from './soaks/churn.ts';
+import { faults } from './soaks/faults.ts';
+import { saturation } from './soaks/saturation.ts';
 
-const SHOWN_VIOLATIONS = 5;
+const soaks: readonly Soak[] = [faults, saturation, churn];
+const names = soaks.map(({ name }) => name);
 
-const { values } = parseArgs({
-  options: { seed: { type: 'string', default: '1' }, faults: { type: 'string', default: '200' } },
-});
-const [seed, faults] = [Number(values.seed), Number(values.faults)];
-if (!Number.isInteger(seed) || !Number.isInteger(faults)) throw new Error('--seed and --faults take whole numbers');
+const flags = {
+  only: flag.list(names, 'The soaks to run'),
+  seed: flag.integer(1, 'Decides which faults are drawn'),
+  faults: flag.integer(200, 'How many faults are drawn'),
+  saturation: flag.duration('10m', 'How long the cores are saturated'),
+  churn: flag.duration('30m', 'How long pods come and go'),
+  help: flag.boolean(false, 'Show this'),
+};
 
-const cluster = await startCluster({ runtime: 'containerd', nodes: 3, args: ['--control-planes', '3'] });
-try {
-  const history = await recordHistory(cluster, { seed, faults, progress: console.log });
-  const answered = history.operations.filter(({ outcome }) => outcome.kind !== 'unknown').length;
-  const events = history.watches.reduce((sum, watch) => sum + watch.events.length, 0);
+/** A lab whose soak failed is stopped and kept, for its logs. */
+async function passes(soak: Soak, settings: Settings): Promise<boolean> {
+  console.log(`== ${soak.name}`);
+  const cluster = await startCluster({ runtime: 'containerd', nodes: 3, args: soak.labArgs });
+  const startedMs = performance.now();
+  const problems = await soak.run(cluster, settings).catch((error: unknown) => {
+    console.error(error);
+    return [messageOf(error)];
+  });
+  const minutes = ((performance.now() - startedMs) / 60_000).toFixed(1);
   console.log(
-    `${faults} faults, ${answered} of ${history.operations.length} operations answered, ${events} watch events`,
+    [`${soak.name} ${problems.length > 0 ? 'FAILED' : 'passed'} after ${minutes} min`, ...problems].join('\n  '),
   );
-  console.log(`The StatefulSet's pod ran under ${new Set(history.heartbeats).size} uids`);
-  const findings = Object.entries(check(history));
-  for (const [guarantee, violations] of findings) {
-    console.log(`VIOLATED ${violations.length} times: ${guarantee}`, violations.slice(0, SHOWN_VIOLATIONS));
-  }
-  if (findings.length === 0) console.log('Every guarantee held');
-  else process.exitCode = 1;
-} finally {
-  await cluster.destroy();
+  if (problems.length === 0) await cluster.destroy();
+  else console.log(`${await cluster.pinnace('down')}The logs are in ${cluster.dir}`);
+  return problems.length === 0;
 }
+
+async function main(args: string[]): Promise<number> {
+  const { only, help, saturation: saturationMs, churn: churnMs, ...rest } = parseFlags(flags, args);
+  if (help) {
+    console.log(`Usage: npm run soak -- [flags]\n\n${describeFlags(flags)}`);
+    return 0;
+  }
+  const unknown = only.length === 0 ? '' : only.find((name) => !names.includes(name));
+  if (unknown !== undefined) throw new UserError(`there is no soak "${unknown}". The soaks are ${names.join(', ')}`);
+  let exitCode = 0;
+  for (const soak of soaks.filter(({ name }) => only.includes(name))) {
+    if (!(await passes(soak, { ...rest, saturationMs, churnMs }))) exitCode = 1;
+  }
+  return exitCode;
+}
+
+process.exit(
+  await main(process.argv.slice(2)).catch((error: unknown) => {
+    console.error(error instanceof UserError ? error.message : error);
+    return 1;
+  }),
+);
