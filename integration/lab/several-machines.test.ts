@@ -98,3 +98,16 @@ test('a machine comes back without a token, and one that leaves is as it was', a
   );
   expect(existsSync(join(scratch, 'west'))).toBe(false);
 });
+
+test('a machine that has joined renews its certificates by itself', async () => {
+  await pinnace('control', 'down');
+  await pinnace('control', 'up', '--certificate-lifetime=20s');
+  await pinnace('west', ...invitation, '--name', 'brief');
+  const expiredAtMs = Date.now() + 20_000;
+  await until('the first ones to expire', () => Date.now() > expiredAtMs);
+  // This takes both of the kubelet's certificates, and kube-proxy's.
+  const onNode = '--overrides={"spec":{"nodeName":"brief"}}';
+  await kubectl('run', 'late', '--image=pinnace.local/hello:1', onNode, '--port=8080', '--expose');
+  const fetchOwnName = () => kubectl('exec', 'late', '--', 'timeout', '2', 'wget', '-qO-', 'late:8080');
+  expect(await until('the pod to reach its Service', fetchOwnName)).toBe('late\n');
+});

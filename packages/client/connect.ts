@@ -1,8 +1,10 @@
 import type { Clock } from '#process/clock';
 import { UserError } from '#process/errors';
 import { flag, type FlagValues } from '#process/flags';
+import { neverReloaded, type Reloads } from '#process/reloads';
 import { TokenBucket } from '#process/token-bucket';
 import { DEFAULT_GRPC_PORT } from '#rpc/api-service';
+import { followIdentity, type TlsIdentity } from '#rpc/identity';
 import { Client } from './client.ts';
 import { Connection } from './connection.ts';
 import { readKubeconfig } from './kubeconfig.ts';
@@ -19,12 +21,26 @@ export const clientFlags = {
 
 type Flags = FlagValues<typeof clientFlags>;
 
-/** Returns at once: the connection is made on first use, and made again whenever it is lost. */
-export function connect(flags: Pick<Flags, 'kubeconfig' | 'apiservers'> & Partial<Flags>, clock: Clock): Client {
-  const { kubeconfig, apiservers, 'kube-api-qps': perSecond, 'kube-api-burst': burst = 1 } = flags;
-  const { server, ca, cert, key } = readKubeconfig(kubeconfig);
+function identityIn(kubeconfig: string): TlsIdentity {
+  const { ca, cert, key } = readKubeconfig(kubeconfig);
   if (!ca || !cert || !key) throw new UserError(`${kubeconfig} needs a CA, a client certificate and its key`);
-  const addresses = apiservers.length > 0 ? apiservers : [`${new URL(server).hostname}:${DEFAULT_GRPC_PORT}`];
+  return { ca, cert, key };
+}
+
+/** Returns at once: the connection is made on first use, and made again whenever it is lost. */
+export function connect(
+  flags: Pick<Flags, 'kubeconfig' | 'apiservers'> & Partial<Flags>,
+  clock: Clock,
+  reloads?: Reloads,
+): Client {
+  const { kubeconfig, apiservers, 'kube-api-qps': perSecond, 'kube-api-burst': burst = 1 } = flags;
+  const identity = reloads
+    ? followIdentity(reloads, () => identityIn(kubeconfig))
+    : neverReloaded(identityIn(kubeconfig));
+  const addresses =
+    apiservers.length > 0
+      ? apiservers
+      : [`${new URL(readKubeconfig(kubeconfig).server).hostname}:${DEFAULT_GRPC_PORT}`];
   const rateLimit = perSecond ? new TokenBucket(clock, perSecond, burst) : undefined;
-  return new Client(new Connection({ addresses, identity: { ca, cert, key }, clock, rateLimit }));
+  return new Client(new Connection({ addresses, identity, clock, rateLimit }));
 }

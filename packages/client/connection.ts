@@ -1,14 +1,16 @@
 import { promisify } from 'node:util';
 import { unavailable, unknownOutcome } from '#api/errors';
 import { type Clock, sleep } from '#process/clock';
+import type { Reloadable } from '#process/reloads';
 import type { TokenBucket } from '#process/token-bucket';
 import { APISERVER_NAME } from '#rpc/api-service';
-import { dial, type TlsIdentity } from '#rpc/channel';
+import { dial } from '#rpc/channel';
+import type { TlsIdentity } from '#rpc/identity';
 import { type Call, type Reply, Session } from './session.ts';
 
 export interface ConnectionOptions {
   readonly addresses: readonly string[];
-  readonly identity: TlsIdentity;
+  readonly identity: Reloadable<TlsIdentity>;
   readonly clock: Clock;
   /** Spaces calls out. Leases never wait for it, since a late one looks like a death. */
   readonly rateLimit?: TokenBucket;
@@ -25,6 +27,7 @@ export class Connection {
   readonly #closing = new AbortController();
   readonly #lossListeners = new Set<() => void>();
   #session: Promise<Session> | undefined;
+  #open: { session: Session; identity: TlsIdentity } | undefined;
   #dials = 0;
 
   constructor(options: ConnectionOptions) {
@@ -33,7 +36,16 @@ export class Connection {
 
   /** Resolves when an apiserver has accepted, however long that takes. */
   session(): Promise<Session> {
+    // The apiserver refuses a connection's calls once the certificate that opened it has expired.
+    if (this.#open && this.#open.identity !== this.#options.identity.current) {
+      this.#open.session.end('the certificate was renewed');
+    }
     return (this.#session ??= this.#dialUntilAccepted());
+  }
+
+  /** A separate connection, to one of the apiservers alone. */
+  onlyTo(address: string): Connection {
+    return new Connection({ ...this.#options, addresses: [address] });
   }
 
   /** Sends a call once. Whether to repeat it is for the caller to judge, since a lost reply may hide a write. */
@@ -81,15 +93,17 @@ export class Connection {
   }
 
   async #dialUntilAccepted(): Promise<Session> {
-    const { addresses, identity, clock } = this.#options;
+    const { addresses, clock } = this.#options;
     const { signal } = this.#closing;
     for (let tries = 0; !signal.aborted; tries++) {
       if (this.#dials > 0) await sleep(clock, REDIAL_PAUSE_MS, signal);
+      const identity = this.#options.identity.current;
       const channel = dial(addresses[this.#dials++ % addresses.length] ?? '', identity, APISERVER_NAME);
       const limitMs = Math.min(MAX_DIAL_MS, FIRST_DIAL_MS * 2 ** Math.floor(tries / addresses.length));
       try {
         await promisify(channel.waitForReady.bind(channel))(clock.nowMs() + limitMs);
-        return new Session(channel, () => this.#lose());
+        this.#open = { session: new Session(channel, () => this.#lose()), identity };
+        return this.#open.session;
       } catch {
         channel.close();
       }
@@ -99,6 +113,7 @@ export class Connection {
 
   #lose(): void {
     this.#session = undefined;
+    this.#open = undefined;
     for (const listener of this.#lossListeners) listener();
   }
 }

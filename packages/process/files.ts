@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { messageOf, UserError } from './errors.ts';
 
 /** Reads a file that the user named. `TextDecoder` drops a byte order mark. */
@@ -8,4 +8,10 @@ export function readTextFile(path: string): string {
   } catch (error) {
     throw new UserError(`cannot read ${path}: ${messageOf(error)}`);
   }
+}
+
+/** Writes a file for its owner alone. A reader sees the old text or the new, and never a part. */
+export function replaceFile(path: string, text: string, { flush = false }: { flush?: boolean } = {}): void {
+  writeFileSync(`${path}.new`, text, { mode: 0o600, flush });
+  renameSync(`${path}.new`, path);
 }

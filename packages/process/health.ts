@@ -34,10 +34,11 @@ export class Health {
   }
 }
 
-export function createHealthServer(health: Health): Server {
+export function createHealthServer(health: Health, showsMetrics: boolean): Server {
   return createServer((request, response) => {
     const [path = '', query = ''] = (request.url ?? '').split('?');
-    health.answer(path, query.includes('verbose')).then(
+    const isHidden = path === '/metrics' && !showsMetrics;
+    (isHidden ? Promise.resolve(undefined) : health.answer(path, query.includes('verbose'))).then(
       (reply = text(404, 'not found')) =>
         response.writeHead(reply.code, { 'content-type': reply.contentType }).end(reply.body),
       () => response.writeHead(500).end(),

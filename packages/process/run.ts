@@ -6,6 +6,7 @@ import { describeFlags, flag, type FlagTable, type FlagValues, parseFlags } from
 import { createHealthServer, Health } from './health.ts';
 import { listen, parseAddress } from './listen.ts';
 import { createLogger, type Logger } from './log.ts';
+import { Reloads } from './reloads.ts';
 import type { NatsAccess } from './timeline/nats.ts';
 import { TimelinePublisher } from './timeline/publisher.ts';
 import { noTimeline, type Timeline } from './timeline/record.ts';
@@ -17,6 +18,7 @@ export interface ProcessContext {
   readonly log: Logger;
   readonly clock: Clock;
   readonly health: Health;
+  readonly reloads: Reloads;
   readonly timeline: Timeline;
   /** For a process that also reads the timeline. Absent without NATS. */
   readonly timelineAccess?: NatsAccess;
@@ -32,13 +34,17 @@ export interface ProcessDefinition<T extends FlagTable> {
   readonly name: string;
   readonly summary: string;
   readonly flags: T;
+  /** Its metrics are served through the API, under authorization, so the health port must not be a way around that. */
+  readonly guardsMetrics?: true;
   /** Resolves once the process serves. `/readyz` fails until then. */
   start(flags: FlagValues<T>, context: ProcessContext): Promise<void>;
 }
 
 const commonFlags = {
   'log-level': flag.choice(['info', 'debug', 'warn', 'error'], 'The least severe level that is logged'),
-  'health-address': flag.optional('HOST:PORT on which to serve /livez, /readyz and /metrics over plain HTTP'),
+  'health-address': flag.optional(
+    'HOST:PORT on which to serve health, and metrics that the API does not, over plain HTTP',
+  ),
   'host-name': flag.optional("This host's name in leases and the timeline, if not the machine's own"),
   'nats-servers': flag.list([], 'HOST:PORT of NATS. Without it nothing is recorded in the timeline'),
   'nats-cafile': flag.string('', "The certificate of NATS's CA"),
@@ -63,6 +69,8 @@ function createContext(name: string, flags: FlagValues<typeof commonFlags>): Pro
     process.exit(0);
   }
   for (const name of ['SIGTERM', 'SIGINT']) process.on(name, () => void shutDown());
+  const reloads = new Reloads(log);
+  process.on('SIGHUP', () => reloads.run());
 
   const access = {
     servers: flags['nats-servers'],
@@ -76,7 +84,7 @@ function createContext(name: string, flags: FlagValues<typeof commonFlags>): Pro
     ? new TimelinePublisher({ access, host, process: name, clock, log, signal })
     : noTimeline;
   const onShutdown: ProcessContext['onShutdown'] = (action) => void shutdownActions.push(action);
-  return { log, clock, health: new Health(), timeline, timelineAccess, host, signal, onShutdown };
+  return { log, clock, health: new Health(), reloads, timeline, timelineAccess, host, signal, onShutdown };
 }
 
 async function start<T extends FlagTable>(definition: ProcessDefinition<T>, args: string[]): Promise<void> {
@@ -92,7 +100,8 @@ async function start<T extends FlagTable>(definition: ProcessDefinition<T>, args
   let started = false;
   context.health.require('started', () => started && !context.signal.aborted);
   const healthAddress: string | undefined = flags['health-address'];
-  if (healthAddress) await listen(createHealthServer(context.health), parseAddress(healthAddress));
+  if (healthAddress)
+    await listen(createHealthServer(context.health, !definition.guardsMetrics), parseAddress(healthAddress));
   await definition.start(flags, context);
   started = true;
   context.log.info('ready');

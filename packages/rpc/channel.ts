@@ -2,13 +2,8 @@ import { type ChannelOptions, Client, credentials, Server, ServerCredentials } f
 import { promisify } from 'node:util';
 import { messageOf, UserError } from '#process/errors';
 import type { Address } from '#process/listen';
-
-/** One side of mutual TLS, as PEM: whom it trusts, and who it is. */
-export interface TlsIdentity {
-  readonly ca: Buffer;
-  readonly cert: Buffer;
-  readonly key: Buffer;
-}
+import type { Reloadable } from '#process/reloads';
+import type { TlsIdentity } from './identity.ts';
 
 const MAX_MESSAGE_BYTES = 512 * 2 ** 20;
 
@@ -41,15 +36,25 @@ const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 export const createRpcServer = (): Server =>
   new Server({ ...CHANNEL_OPTIONS, 'grpc.max_receive_message_length': MAX_REQUEST_BYTES });
 
-/** Serves callers that have a certificate from `ca`. Resolves to the port. */
+class MutualTls extends ServerCredentials {
+  constructor(identity: Reloadable<TlsIdentity>) {
+    super({ requestCert: true, rejectUnauthorized: true }, identity.current);
+    identity.onChange((renewed) => this.updateSecureContextOptions(renewed));
+  }
+
+  _equals(other: ServerCredentials): boolean {
+    return other === this;
+  }
+}
+
+/** Serves callers that have a certificate from the identity's CA. Resolves to the port. */
 export async function serveRpc(
   server: Server,
   { host, port }: Address,
-  { ca, cert, key }: TlsIdentity,
+  identity: Reloadable<TlsIdentity>,
 ): Promise<number> {
-  const mutualTls = ServerCredentials.createSsl(ca, [{ cert_chain: cert, private_key: key }], true);
   try {
-    return await promisify(server.bindAsync.bind(server))(`${host}:${port}`, mutualTls);
+    return await promisify(server.bindAsync.bind(server))(`${host}:${port}`, new MutualTls(identity));
   } catch (error) {
     throw new UserError(
       `cannot listen on ${host}:${port}; stop what listens there or choose another port (${messageOf(error)})`,

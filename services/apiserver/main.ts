@@ -2,7 +2,8 @@ import { UserError } from '#process/errors';
 import { readTextFile } from '#process/files';
 import { listen } from '#process/listen';
 import { type ProcessContext, runProcess } from '#process/run';
-import { serveRpc, type TlsIdentity } from '#rpc/channel';
+import { serveRpc } from '#rpc/channel';
+import { followIdentityFiles } from '#rpc/identity';
 import { announceApis } from './aggregation/announcements.ts';
 import type { Apiserver } from './apiserver.ts';
 import { serveInsecurePort } from './authentication/insecure-port.ts';
@@ -26,14 +27,14 @@ import { persistently } from './storage/follower.ts';
 import { Storage } from './storage/storage.ts';
 import { Values } from './storage/values.ts';
 
-function readIdentity(caFile: string, certFile: string, keyFile: string): TlsIdentity {
-  const read = (path: string): Buffer => Buffer.from(readTextFile(path));
-  return { ca: read(caFile), cert: read(certFile), key: read(keyFile) };
-}
-
 function openStorage(flags: Settings, context: ProcessContext): Promise<Storage> {
   if (flags['etcd-servers'].length === 0) throw new UserError('--etcd-servers must name at least one member');
-  const identity = readIdentity(flags['etcd-cafile'], flags['etcd-certfile'], flags['etcd-keyfile']);
+  const identity = followIdentityFiles(
+    context.reloads,
+    flags['etcd-cafile'],
+    flags['etcd-certfile'],
+    flags['etcd-keyfile'],
+  );
   const values = new Values(Buffer.from(readTextFile(flags['encryption-key-file']), 'base64'));
   return Storage.open(context, new Etcd(flags['etcd-servers'], identity, context.clock), values, {
     compactionIntervalMs: flags['etcd-compaction-interval'],
@@ -46,8 +47,14 @@ runProcess({
   name: 'apiserver',
   summary: 'Serves the Kubernetes API over REST and gRPC. It is the only process that talks to etcd.',
   flags: { ...apiserverFlags, ...guardFlags },
+  guardsMetrics: true,
   async start(flags, context) {
-    const identity = readIdentity(flags['client-ca-file'], flags['tls-cert-file'], flags['tls-private-key-file']);
+    const identity = followIdentityFiles(
+      context.reloads,
+      flags['client-ca-file'],
+      flags['tls-cert-file'],
+      flags['tls-private-key-file'],
+    );
     const storage = await openStorage(flags, context);
     context.health.require('etcd', () =>
       storage.barrier().then(

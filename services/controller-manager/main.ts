@@ -19,7 +19,7 @@ runProcess({
     const controllers = chooseControllers(flags.controllers);
     const rootCa = readTextFile(flags['root-ca-file']);
     const signingAuthority = readSigningAuthority(flags);
-    const client = connect(flags, process.clock);
+    const client = connect(flags, process.clock, process.reloads);
     await client.connection.session();
 
     whileLeading('kube-controller-manager', flags, process, client, (leadership) => {

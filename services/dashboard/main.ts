@@ -25,17 +25,20 @@ runProcess({
   },
   // It waits for neither the API nor NATS: it is most wanted when they are down.
   async start(flags, context) {
-    const { clock, timelineAccess } = context;
+    const { clock, reloads, timelineAccess } = context;
     const token = readTextFile(join(flags['supervisor-dir'], TOKEN_FILE));
     const sockets = shortPathTo(flags['supervisor-dir']);
-    const watching = { ...context, client: connect(flags, clock) };
+    const watching = { ...context, client: connect(flags, clock, reloads) };
     const timeline = new TimelineSource();
     if (timelineAccess) void timeline.follow(timelineAccess, context);
     const routes = routesOver({
       supervisor: supervisorAt(join(sockets, VERBS_SOCKET)),
       objects: followObjects(watching),
       apiSilentMs: probeApi(watching),
-      readLog: logReader(flags['rest-apiservers'], readKubeconfig(flags.kubeconfig)),
+      readLog: logReader(
+        flags['rest-apiservers'],
+        reloads.follow(() => readKubeconfig(flags.kubeconfig)),
+      ),
       timeline,
       clock,
     });

@@ -39,7 +39,7 @@ runProcess({
     const resolvConf = flags['resolv-conf'] && readTextFile(flags['resolv-conf']);
     return startKubeProxy({
       ...context,
-      client: connect(flags, context.clock),
+      client: connect(flags, context.clock, context.reloads),
       mode: flags['proxy-mode'],
       halfCloseTimeoutMs: flags['half-close-timeout'],
       network: {

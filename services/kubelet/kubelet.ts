@@ -3,8 +3,10 @@ import { Service } from '#api/kinds';
 import type { Client } from '#client/client';
 import { EventRecorder } from '#client/events';
 import { inform } from '#client/informers';
+import type { Reloadable } from '#process/reloads';
 import type { ProcessContext } from '#process/run';
-import { serveRpc, type TlsIdentity } from '#rpc/channel';
+import { serveRpc } from '#rpc/channel';
+import type { TlsIdentity } from '#rpc/identity';
 import type { NodeContext, NodeSettings } from './context.ts';
 import type { KubeletFlags } from './flags.ts';
 import { Housekeeper, type HousekeepingSettings } from './housekeeping/housekeeper.ts';
@@ -23,7 +25,7 @@ export interface KubeletOptions {
   readonly node: NodeSettings;
   readonly machine: Machine;
   readonly client: Client;
-  readonly serving: TlsIdentity;
+  readonly serving: Reloadable<TlsIdentity>;
 }
 
 function manifestReaders({ flags, machine }: KubeletOptions): ManifestReader[] {

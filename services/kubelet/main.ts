@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path';
 import { connect } from '#client/connect';
 import { UserError } from '#process/errors';
-import { readTextFile } from '#process/files';
 import { type ProcessContext, runProcess } from '#process/run';
+import { followIdentityFiles } from '#rpc/identity';
 import type { NodeSettings } from './context.ts';
 import { kubeletFlags, type KubeletFlags } from './flags.ts';
 import { startKubelet } from './kubelet.ts';
@@ -74,9 +74,8 @@ async function startNode(
   flags: KubeletFlags,
   context: ProcessContext,
 ): Promise<void> {
-  const readPem = (path: string): Buffer => Buffer.from(readTextFile(path));
-  const serving = { ca: readPem(flags['client-ca-file']), cert: readPem(certFile), key: readPem(keyFile) };
-  const client = connect({ ...flags, kubeconfig }, context.clock);
+  const serving = followIdentityFiles(context.reloads, flags['client-ca-file'], certFile, keyFile);
+  const client = connect({ ...flags, kubeconfig }, context.clock, context.reloads);
   const node = settingsOf(name, flags);
   await startKubelet({ flags, node, client, serving, machine: await machineOf(node, flags, context) }, context);
 }
@@ -85,6 +84,7 @@ runProcess({
   name: 'kubelet',
   summary: 'Runs the pods that are bound to one node, and reports on them and on the node',
   flags: kubeletFlags,
+  guardsMetrics: true,
   async start(flags, context) {
     const waiting = nodesOf(flags, context.host).values();
     async function startInTurn(): Promise<void> {

@@ -24,7 +24,7 @@ runProcess({
     const profile = policyFile ? await readPolicy(policyFile, provider) : provider;
     const name = flags['scheduler-name'];
     const leaseName = name === DEFAULT_SCHEDULER_NAME ? 'kube-scheduler' : name;
-    whileLeading(leaseName, flags, context, connect(flags, context.clock), (leadership) => {
+    whileLeading(leaseName, flags, context, connect(flags, context.clock, context.reloads), (leadership) => {
       void new Scheduler({ ...context, ...leadership }, name, profile).start();
     });
   },

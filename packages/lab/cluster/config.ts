@@ -1,6 +1,6 @@
 import { describeNode, nextNodeName } from './nodes.ts';
 import { type NodeSpec, OPTIONAL_PROCESSES, PROCESS_NAMES } from './spec.ts';
-import { isArgument, type Wishes } from './wishes.ts';
+import { CERTIFICATE_LIVES, isArgument, parseCertificateLife, type Wishes } from './wishes.ts';
 import { YamlValue } from './yaml-value.ts';
 
 function readNodes(list: YamlValue): NodeSpec[] {
@@ -27,19 +27,15 @@ function readArguments(mapping: YamlValue): Wishes['args'] {
 
 /** Reads the text of the file that `up --config` names. */
 export function parseConfig(file: string, text: string): Wishes {
-  const { runtime, controlPlanes, timing, port, nodes, without, args } = YamlValue.parse(file, text).fields([
-    'runtime',
-    'controlPlanes',
-    'timing',
-    'port',
-    'nodes',
-    'without',
-    'args',
-  ]);
+  const { runtime, controlPlanes, timing, certificateLifetime, port, nodes, without, args } = YamlValue.parse(
+    file,
+    text,
+  ).fields(['runtime', 'controlPlanes', 'timing', 'certificateLifetime', 'port', 'nodes', 'without', 'args']);
   return {
     runtime: runtime?.choice(['containerd', 'simulated']),
     controlPlanes: controlPlanes && (controlPlanes.choice(['1', '3']) === '3' ? 3 : 1),
     timing: timing?.choice(['fast', 'upstream']),
+    certificateLifeMs: certificateLifetime?.parsed(CERTIFICATE_LIVES, parseCertificateLife),
     port: port?.wholeNumber(0, 65_535),
     nodes: nodes?.isList ? readNodes(nodes) : nodes?.wholeNumber(0, 1_000_000),
     without: without?.list().map((name) => name.choice(OPTIONAL_PROCESSES)),

@@ -32,6 +32,7 @@ export interface ClusterSpec {
   readonly runtime: Runtime;
   readonly controlPlanes: 1 | 3;
   readonly timing: Timing;
+  readonly certificateLifeMs: number;
   /** Where the API is published on 127.0.0.1. 0 stands for any free port. */
   readonly port: number;
   readonly nodes: readonly NodeSpec[];
@@ -65,6 +66,7 @@ export const defaultSpec: ClusterSpec = {
   runtime: 'containerd',
   controlPlanes: 1,
   timing: 'fast',
+  certificateLifeMs: 365 * 86_400_000,
   port: 6443,
   nodes: numberedNodes(3, 'containerd'),
   without: [],

@@ -1,4 +1,6 @@
+import { parseDurationMs } from '#process/duration';
 import { UserError } from '#process/errors';
+import { AUTHORITY_LIFE_MS } from '../pki/certificates.ts';
 import { type ClusterSpec, defaultSpec, type NodeSpec, numberedNodes, type Runtime } from './spec.ts';
 
 /** What the user asked `up` for. Whatever is left out stays as it was, or takes its default in a new cluster. */
@@ -7,6 +9,14 @@ export interface Wishes extends Partial<Omit<ClusterSpec, 'nodes'>> {
 }
 
 export const isArgument = (text: string): boolean => /^--[^-=]/.test(text);
+
+const MIN_CERTIFICATE_LIFE_MS = 10_000;
+export const CERTIFICATE_LIVES = 'a duration from 10s to 87600h';
+
+export function parseCertificateLife(text: string): number | undefined {
+  const lifeMs = parseDurationMs(text) ?? 0;
+  return lifeMs >= MIN_CERTIFICATE_LIFE_MS && lifeMs <= AUTHORITY_LIFE_MS ? lifeMs : undefined;
+}
 
 const MAX_NODES: Record<Runtime, number> = { containerd: 200, simulated: 5000 };
 
@@ -55,6 +65,7 @@ export function grantWishes(stored: ClusterSpec | undefined, wishes: Wishes): Cl
     runtime,
     controlPlanes: wishes.controlPlanes ?? base.controlPlanes,
     timing: wishes.timing ?? base.timing,
+    certificateLifeMs: wishes.certificateLifeMs ?? base.certificateLifeMs,
     port: wishes.port ?? base.port,
     nodes: wishedNodes(stored, wishes, runtime),
     without: wishes.without ?? base.without,

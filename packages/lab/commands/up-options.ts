@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { readTextFile } from '#process/files';
 import { OPTIONAL_PROCESSES, PROCESS_NAMES, type ProcessName, type Runtime, type Timing } from '../cluster/spec.ts';
-import { isArgument, type Wishes } from '../cluster/wishes.ts';
+import { CERTIFICATE_LIVES, isArgument, parseCertificateLife, type Wishes } from '../cluster/wishes.ts';
 import { wholeNumber } from './command.ts';
 
 interface UpOptions {
@@ -9,6 +9,7 @@ interface UpOptions {
   readonly runtime?: Runtime;
   readonly controlPlanes?: '1' | '3';
   readonly timing?: Timing;
+  readonly certificateLifetime?: number;
   readonly port?: number;
   readonly without?: ProcessName[];
   readonly config?: string;
@@ -38,6 +39,16 @@ const argumentOption = (name: ProcessName): Option =>
     collectArgument,
   );
 
+const certificateLifetimeOption = (): Option =>
+  new Option(
+    '--certificate-lifetime <duration>',
+    'how long certificates last; they are renewed (default: 8760h)',
+  ).argParser((text) => {
+    const lifeMs = parseCertificateLife(text);
+    if (lifeMs === undefined) throw new InvalidArgumentError(`Give ${CERTIFICATE_LIVES}.`);
+    return lifeMs;
+  });
+
 /** They have no defaults here, as a flag that is left out keeps the value that the cluster has. */
 export function addUpOptions(command: Command): Command {
   command
@@ -52,6 +63,7 @@ export function addUpOptions(command: Command): Command {
         'upstream',
       ]),
     )
+    .addOption(certificateLifetimeOption())
     .option('--port <port>', 'the API port on 127.0.0.1; 0 picks a free one (default: 6443)', wholeNumber(65_535))
     .option('--config <file>', 'a YAML file that describes the cluster; flags win over it')
     .option('--without <processes>', `leave out some of ${OPTIONAL_PROCESSES.join(',')}`, parseWithout);
@@ -60,7 +72,8 @@ export function addUpOptions(command: Command): Command {
 }
 
 export async function wishesOf(command: Command): Promise<Wishes> {
-  const { nodes, runtime, controlPlanes, timing, port, without, config } = command.opts<UpOptions>();
+  const { nodes, runtime, controlPlanes, timing, certificateLifetime, port, without, config } =
+    command.opts<UpOptions>();
   const written =
     config === undefined ? {} : (await import('../cluster/config.ts')).parseConfig(config, readTextFile(config));
   const args = PROCESS_NAMES.flatMap((name) => {
@@ -72,6 +85,7 @@ export async function wishesOf(command: Command): Promise<Wishes> {
     runtime: runtime ?? written.runtime,
     controlPlanes: controlPlanes ? (controlPlanes === '3' ? 3 : 1) : written.controlPlanes,
     timing: timing ?? written.timing,
+    certificateLifeMs: certificateLifetime ?? written.certificateLifeMs,
     port: port ?? written.port,
     without: without ?? written.without,
     args: { ...written.args, ...Object.fromEntries(args) },

@@ -94,6 +94,13 @@ export class HostAgent {
     }
   }
 
+  /** Has the processes read their certificates again. etcd does so for every handshake, and containerd has none. */
+  reload(): void {
+    for (const process of this.processes) {
+      if (!['etcd', 'containerd'].includes(process.plan.name)) process.reload();
+    }
+  }
+
   async kill(): Promise<void> {
     await Promise.all(this.processes.map((process) => process.kill()));
     await this.enclosure.close();

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, openSync, readFileSync } from 'node:fs';
 import { type Backoff, backoffMs } from '#process/backoff';
 import type { Cancel, Clock } from '#process/clock';
 import { deferred } from '#process/deferred';
@@ -32,6 +32,15 @@ function signalProcess(pid: number | undefined, signal: NodeJS.Signals): void {
     if (pid !== undefined) process.kill(pid, signal);
   } catch (error) {
     if (!hasCode(error, 'ESRCH')) throw error;
+  }
+}
+
+/** SIGHUP is the lowest bit in the kernel's mask of the signals that a process catches. */
+function catchesHangUp(pid: number | undefined): boolean {
+  try {
+    return /^SigCgt:\s+\w*[13579bdf]$/m.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
+  } catch {
+    return false;
   }
 }
 
@@ -102,6 +111,11 @@ export class SupervisedProcess {
     if (this.#state !== 'paused') return;
     this.#wake();
     this.#state = 'running';
+  }
+
+  /** A process that is too new to catch the signal would die of it, and has yet to read its files anyway. */
+  reload(): void {
+    if (catchesHangUp(this.pid)) this.signal('SIGHUP');
   }
 
   signal(signal: NodeJS.Signals): void {

@@ -35,7 +35,7 @@ async function obtain(api: AdminApi, { signerName, identity }: Order, clock: Clo
   const key = generateKey();
   const request = btoa(certificateRequest(identity, key));
   const usages = ['digital signature', ...identity.usages.map((usage) => `${usage} auth`)];
-  const draft = { metadata: { generateName: 'join-' }, spec: { signerName, request, usages } };
+  const draft = { metadata: { generateName: 'node-' }, spec: { signerName, request, usages } };
   let { metadata, status } = await api.read<CertificateSigningRequest>('POST', SIGNING_REQUESTS, draft);
   const deadlineMs = clock.monotonicMs() + SIGNING_LIMIT_MS;
   await poll(clock, new AbortController().signal, async () => {
@@ -54,17 +54,37 @@ export async function enrol(invitation: Invitation, name: string, clock: Clock):
   const { server, token } = invitation;
   const authority = await discoverAuthority(invitation);
   const trust = { ca: authority, servername: 'kubernetes' };
-  const orders = ordersOf(name);
   const asGuest = new AdminApi(server, { ...trust, token });
   if ((await asGuest.send('GET', '/api')).code === 401) {
     throw new UserError('the token is wrong, has expired or was deleted. `pinnace token create` makes a new one');
   }
-  const kubelet = await obtain(asGuest, orders.kubelet, clock);
+  const kubelet = await obtain(asGuest, ordersOf(name).kubelet, clock);
   const asNode = new AdminApi(server, { ...trust, cert: kubelet.certificate, key: kubelet.key });
   const { code, body } = await asNode.send('GET', `/api/v1/nodes/${name}`);
   if (code === 200 && conditionHolds((JSON.parse(body) as Node).status.conditions, 'Ready')) {
     throw new UserError(`the cluster has a running node named ${name}. Give this one another --name`);
   }
+  return completeFiles(asNode, authority, name, kubelet, clock);
+}
+
+/** The same files anew, asked for with the node's present certificate. */
+export async function renewNode(
+  asNode: AdminApi,
+  authority: string,
+  name: string,
+  clock: Clock,
+): Promise<Record<string, string>> {
+  return completeFiles(asNode, authority, name, await obtain(asNode, ordersOf(name).kubelet, clock), clock);
+}
+
+async function completeFiles(
+  asNode: AdminApi,
+  authority: string,
+  name: string,
+  kubelet: KeyPair,
+  clock: Clock,
+): Promise<Record<string, string>> {
+  const [server, orders] = [asNode.url, ordersOf(name)];
   const [serving, proxy] = await Promise.all([
     obtain(asNode, orders.serving, clock),
     obtain(asNode, orders.proxy, clock),
@@ -73,7 +93,8 @@ export async function enrol(invitation: Invitation, name: string, clock: Clock):
     'cluster-ca.crt': authority,
     'kubelet.crt': serving.certificate,
     'kubelet.key': serving.key,
-    'kubelet.kubeconfig': renderKubeconfig({ server, authority, user: orders.kubelet.identity.user, ...kubelet }),
     'kube-proxy.kubeconfig': renderKubeconfig({ server, authority, user: orders.proxy.identity.user, ...proxy }),
+    // Its certificate is the first to expire, so it is the one that says when to renew, and is written last.
+    'kubelet.kubeconfig': renderKubeconfig({ server, authority, user: orders.kubelet.identity.user, ...kubelet }),
   };
 }

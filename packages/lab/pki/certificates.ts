@@ -1,11 +1,12 @@
-// Node can read certificates but not make them. Every `up` issues dozens, or thousands for a simulated cluster, and
-// waits for them, so they are encoded here and signed by `node:crypto` directly.
+// Node can read certificates but not make them. Every `up` waits for about thirty, or thousands for a simulated cluster.
+// @peculiar/x509 takes some 250 ms to load and issue thirty, against 25 ms for this file. The controller-manager does
+// use that library, as it has to parse requests from anybody and nobody's start waits for it.
 import { createHash, createPublicKey, generateKeyPairSync, type KeyObject, randomBytes, sign } from 'node:crypto';
 import { isIPv4 } from 'node:net';
 import { der } from './der.ts';
 
 const DAY_MS = 86_400_000;
-const LIFETIME_MS = 3650 * DAY_MS;
+export const AUTHORITY_LIFE_MS = 3650 * DAY_MS;
 /** A certificate is valid from a day before it was made, for peers whose clocks are behind. */
 const BACKDATE_MS = DAY_MS;
 
@@ -74,7 +75,14 @@ export const nameExtensions = (names: readonly string[] = []): Buffer[] =>
 export const toPem = (label: string, bytes: Buffer): string =>
   `-----BEGIN ${label}-----\n${bytes.toString('base64').replaceAll(/.{1,64}/g, '$&\n')}-----END ${label}-----\n`;
 
-function certify(signer: Signer, subject: Buffer, key: KeyObject, extensions: Buffer[], nowMs: number): string {
+function certify(
+  signer: Signer,
+  subject: Buffer,
+  key: KeyObject,
+  extensions: Buffer[],
+  nowMs: number,
+  lifeMs: number,
+): string {
   // The leading byte keeps the serial number positive and free of padding.
   const serial = der.integer(Buffer.concat([Buffer.from([1]), randomBytes(15)]));
   const body = der.sequence(
@@ -82,7 +90,7 @@ function certify(signer: Signer, subject: Buffer, key: KeyObject, extensions: Bu
     serial,
     ECDSA_WITH_SHA256,
     distinguishedName(signer.name),
-    der.sequence(der.time(nowMs - BACKDATE_MS), der.time(nowMs + LIFETIME_MS)),
+    der.sequence(der.time(nowMs - BACKDATE_MS), der.time(nowMs + lifeMs)),
     subject,
     publicBytes(key),
     der.explicit(3, der.sequence(...extensions)),
@@ -97,10 +105,16 @@ export function selfSign(signer: Signer, nowMs: number): string {
     criticalExtension(ids.basicConstraints, der.sequence(der.true)),
     extension(ids.subjectKey, der.octets(signer.keyId)),
   ];
-  return certify(signer, distinguishedName(signer.name), signer.key, extensions, nowMs);
+  return certify(signer, distinguishedName(signer.name), signer.key, extensions, nowMs, AUTHORITY_LIFE_MS);
 }
 
-export function issue(signer: Signer, { user, groups, usages, names }: Identity, nowMs: number): KeyPair {
+/** A shorter `lifeMs` is for a certificate that something will renew. */
+export function issue(
+  signer: Signer,
+  { user, groups, usages, names }: Identity,
+  nowMs: number,
+  lifeMs: number = AUTHORITY_LIFE_MS,
+): KeyPair {
   const key = generateKey();
   const extensions = [
     criticalExtension(ids.keyUsage, MAY_SIGN),
@@ -109,5 +123,8 @@ export function issue(signer: Signer, { user, groups, usages, names }: Identity,
     extension(ids.authorityKey, der.sequence(der.implicit(0, signer.keyId))),
     ...nameExtensions(names),
   ];
-  return { certificate: certify(signer, distinguishedName(user, groups), key, extensions, nowMs), key: keyToPem(key) };
+  return {
+    certificate: certify(signer, distinguishedName(user, groups), key, extensions, nowMs, lifeMs),
+    key: keyToPem(key),
+  };
 }

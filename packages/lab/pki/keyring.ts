@@ -1,6 +1,7 @@
 import { createPrivateKey, randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { replaceFile } from '#process/files';
 import { generateKey, keyToPem, selfSign, type Signer, signerOf } from './certificates.ts';
 
 /** Separate, so that a user's certificate opens neither etcd nor NATS, nor lets it speak for others to an APIService. */
@@ -26,8 +27,7 @@ export function loadKeyring(folder: string, nowMs: number): Keyring {
     if (existsSync(file)) return readFileSync(file, 'utf8');
     const text = make();
     // Half a key, left by a power cut, would be taken for the whole.
-    writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
-    renameSync(`${file}.new`, file);
+    replaceFile(file, text, { flush: true });
     return text;
   }
   const keepKey = (name: string): string => keep(name, () => keyToPem(generateKey()));

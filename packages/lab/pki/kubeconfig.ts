@@ -8,9 +8,16 @@ export interface KubeconfigParts extends KeyPair {
   readonly user: string;
 }
 
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+/** Keeps whatever else the user has changed, such as the namespace. */
+export const withKeyPair = (kubeconfig: string, old: KeyPair, renewed: KeyPair): string =>
+  kubeconfig
+    .replaceAll(base64(old.certificate), base64(renewed.certificate))
+    .replaceAll(base64(old.key), base64(renewed.key));
+
 /** In the layout that kubectl writes, which users' scripts pick apart line by line. */
 export function renderKubeconfig({ server, authority, user, certificate, key }: KubeconfigParts): string {
-  const base64 = (text: string): string => Buffer.from(text).toString('base64');
   return `apiVersion: v1
 kind: Config
 current-context: pinnace

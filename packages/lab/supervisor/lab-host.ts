@@ -64,7 +64,7 @@ export class LabHost {
     const { folder, keyring, clock } = this.#options;
     const plan = planHost(this.host, site, this.#bootId);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeHostFiles(plan.files, keyring, folder, clock.nowMs());
+    writeHostFiles(plan.files, keyring, folder, clock.nowMs(), site.spec.certificateLifeMs);
     return plan;
   }
 

@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readKubeconfig } from '#client/kubeconfig';
 import type { Clock } from '#process/clock';
 import { messageOf, UserError } from '#process/errors';
+import { replaceFile } from '#process/files';
 import type { Logger } from '#process/log';
 import { noTimeline, type Timeline } from '#process/timeline/record';
 import type { ClusterFolder } from '../cluster/folder.ts';
@@ -11,9 +12,9 @@ import type { ClusterSpec } from '../cluster/spec.ts';
 import type { Ground } from '../ground/ground.ts';
 import { stopInOrder } from '../host/agent.ts';
 import type { SupervisedProcess } from '../host/supervised-process.ts';
-import { issue } from '../pki/certificates.ts';
+import { issue, type KeyPair } from '../pki/certificates.ts';
 import { type Keyring, loadKeyring } from '../pki/keyring.ts';
-import { ADMIN, renderKubeconfig } from '../pki/kubeconfig.ts';
+import { ADMIN, renderKubeconfig, withKeyPair } from '../pki/kubeconfig.ts';
 import { hostRoles, type Site } from '../plan/site.ts';
 import { AdminApi } from './admin-api.ts';
 import { LabHost } from './lab-host.ts';
@@ -38,9 +39,12 @@ export type CrashListener = (host: string, process: SupervisedProcess, how: stri
 /** A running lab: its hosts, and what they have in common. */
 export class Lab {
   readonly options: LabOptions;
-  readonly api: AdminApi;
+  /** None of the certificates that this run issues is older. */
+  readonly openedAtMs: number;
   readonly crashListeners = new Set<CrashListener>();
   timeline: Timeline = noTimeline;
+  #api: AdminApi;
+  #admin: KeyPair | undefined;
   #keyring: Keyring | undefined;
   #spec: ClusterSpec;
   #hosts: LabHost[] = [];
@@ -48,9 +52,14 @@ export class Lab {
   constructor(options: LabOptions) {
     const { spec } = options;
     this.options = options;
-    this.api = spec.machine?.server ? this.#openAsNode() : this.#openAsAdmin();
+    this.openedAtMs = options.clock.nowMs();
+    this.#api = this.#openApi();
     this.#spec = spec;
     this.reshape(spec);
+  }
+
+  get api(): AdminApi {
+    return this.#api;
   }
 
   get keyring(): Keyring {
@@ -122,13 +131,26 @@ export class Lab {
     await Promise.all(this.#hosts.map((host) => host.kill()));
   }
 
+  /** Renews the user's kubeconfig too. */
+  renewOwnAccess(): void {
+    this.#api = this.#openApi();
+  }
+
+  #openApi(): AdminApi {
+    return this.options.spec.machine?.server ? this.#openAsNode() : this.#openAsAdmin();
+  }
+
   #openAsAdmin(): AdminApi {
-    const { folder, ground, clock } = this.options;
+    const { folder, spec, ground, clock } = this.options;
     const server = `https://${ground.apiAddress ?? '127.0.0.1'}:${ground.apiPort}`;
     const { cluster } = this.keyring.authorities;
-    const admin = issue(cluster, ADMIN, clock.nowMs());
-    const kubeconfig = renderKubeconfig({ server, authority: cluster.certificate, user: ADMIN.user, ...admin });
-    writeFileSync(folder.kubeconfig, kubeconfig, { mode: 0o600 });
+    const admin = issue(cluster, ADMIN, clock.nowMs(), spec.certificateLifeMs);
+    const kubeconfig =
+      this.#admin && existsSync(folder.kubeconfig)
+        ? withKeyPair(readFileSync(folder.kubeconfig, 'utf8'), this.#admin, admin)
+        : renderKubeconfig({ server, authority: cluster.certificate, user: ADMIN.user, ...admin });
+    replaceFile(folder.kubeconfig, kubeconfig);
+    this.#admin = admin;
     return new AdminApi(server, { ca: cluster.certificate, cert: admin.certificate, key: admin.key });
   }
 

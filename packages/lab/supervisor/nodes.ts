@@ -13,7 +13,7 @@ function reshape(lab: Lab, spec: ClusterSpec): void {
   // NATS lists who may write to it.
   const labHost = lab.host(LAB_HOST);
   labHost.provision(lab.site);
-  labHost.agent?.process('nats')?.signal('SIGHUP');
+  labHost.agent?.process('nats')?.reload();
 }
 
 async function deleteNodeObject(lab: Lab, name: string): Promise<void> {

@@ -9,6 +9,7 @@ import type { Lab } from './lab.ts';
 import { openLab, type Surroundings } from './open-lab.ts';
 import type { StartReport, Verbs } from './protocol.ts';
 import { bootUntilReady } from './readiness.ts';
+import { keepCertificatesFresh } from './renewal.ts';
 import { serveVerbs } from './server.ts';
 import { openTimeline } from './timeline.ts';
 import { keepAdmittingMachines, keepEntrancesOpen, keepLogsShort } from './upkeep.ts';
@@ -17,6 +18,7 @@ import { labVerbs, Turns } from './verbs.ts';
 async function start(lab: Lab, progress: Progress): Promise<void> {
   const { folder, spec, log, signal } = lab.options;
   progress(`Starting ${lab.hosts.map(({ name }) => name).join(', ')}`);
+  keepCertificatesFresh(lab);
   await keepEntrancesOpen(lab);
   const booted = bootUntilReady(lab, lab.hosts, progress);
   // Nothing depends on the timeline, so nothing waits for it.

@@ -15,13 +15,19 @@ export function keeperAccess(lab: Lab, files: HostFiles): NatsAccess {
   return { servers: [`${address}:${ports.nats}`], caFile: files.authority('nats'), ...keyPair };
 }
 
-/** Has the supervisor record its own doings, and makes the stream that keeps everybody's records. */
-export async function openTimeline(lab: Lab): Promise<void> {
-  const { folder, clock, log, signal } = lab.options;
-  if (lab.spec.without.includes('nats')) return;
+export function writeKeeperKeys(lab: Lab): NatsAccess {
+  const { folder, clock } = lab.options;
   const files = new HostFiles(folder.supervisor);
   const access = keeperAccess(lab, files);
-  writeHostFiles(files.planned, lab.keyring, folder.supervisor, clock.nowMs());
+  writeHostFiles(files.planned, lab.keyring, folder.supervisor, clock.nowMs(), lab.spec.certificateLifeMs);
+  return access;
+}
+
+/** Has the supervisor record its own doings, and makes the stream that keeps everybody's records. */
+export async function openTimeline(lab: Lab): Promise<void> {
+  const { clock, log, signal } = lab.options;
+  if (lab.spec.without.includes('nats')) return;
+  const access = writeKeeperKeys(lab);
   lab.timeline = new TimelinePublisher({ access, host: LAB_HOST, process: 'supervisor', clock, log, signal });
   const { createTimelineStream } = await import('#process/timeline/nats');
   await poll(clock, signal, () =>

@@ -30,13 +30,13 @@ export type BackendOptions = Omit<RequestOptions, 'headers'> & { headers: Record
 /** Gives the options for `https.request` that reach an APIService's server on behalf of a user. */
 export function backendDialer(api: Apiserver): (apiService: APIService, user: User) => BackendOptions {
   const read = (path: string | undefined): string | undefined => (path ? readTextFile(path) : undefined);
-  const certificate = {
+  const certificate = api.reloads.follow(() => ({
     cert: read(api.settings['proxy-client-cert-file']),
     key: read(api.settings['proxy-client-key-file']),
-  };
+  }));
   return ({ spec: { service, caBundle, insecureSkipTLSVerify } }, user) => ({
     ...routeToService(api, { namespace: '', name: '', ...service }),
-    ...certificate,
+    ...certificate.current,
     ca: caBundle && Buffer.from(caBundle, 'base64'),
     rejectUnauthorized: !insecureSkipTLSVerify,
     headers: identityHeaders(user),

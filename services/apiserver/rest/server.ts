@@ -7,7 +7,8 @@ import {
 import { createServer as createHttp2Server } from 'node:http2';
 import type { Socket } from 'node:net';
 import { createServer as createTlsServer, type Server, type TLSSocket } from 'node:tls';
-import type { TlsIdentity } from '#rpc/channel';
+import type { Reloadable } from '#process/reloads';
+import type { TlsIdentity } from '#rpc/identity';
 import type { Credentials } from '../request.ts';
 import type { RestHandler } from './handler.ts';
 
@@ -47,7 +48,7 @@ function verifiedCertificate(socket: TLSSocket): Credentials['certificate'] {
 }
 
 /** TLS in front of HTTP/1.1 and HTTP/2. A client certificate is asked for, and it is for authentication to require one. */
-export function createRestServer(identity: TlsIdentity, handle: RestHandler): Server {
+export function createRestServer(identity: Reloadable<TlsIdentity>, handle: RestHandler): Server {
   const certificates = new WeakMap<object, Credentials['certificate']>();
   const http1 = createHttp1Server(handle, ({ socket, headers }) => ({
     certificate: certificates.get(socket),
@@ -73,7 +74,7 @@ export function createRestServer(identity: TlsIdentity, handle: RestHandler): Se
   });
 
   const server = createTlsServer({
-    ...identity,
+    ...identity.current,
     requestCert: true,
     rejectUnauthorized: false,
     ALPNProtocols: ['h2', 'http/1.1'],
@@ -82,6 +83,7 @@ export function createRestServer(identity: TlsIdentity, handle: RestHandler): Se
     keepAlive: true,
     keepAliveInitialDelay: TCP_KEEPALIVE_MS,
   });
+  identity.onChange((renewed) => server.setSecureContext(renewed));
   server.on('tlsClientError', (_, socket) => socket.destroy());
   server.on('secureConnection', (socket) => {
     if (socket.alpnProtocol === 'h2') return void http2.emit('connection', socket);

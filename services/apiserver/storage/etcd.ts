@@ -2,7 +2,9 @@ import { type CallOptions, InterceptingCall, type Interceptor } from '@grpc/grpc
 import { noop } from 'cockatiel';
 import { Etcd3, type IOptions } from 'etcd3';
 import type { Clock } from '#process/clock';
-import { CHANNEL_OPTIONS, type TlsIdentity } from '#rpc/channel';
+import type { Reloadable } from '#process/reloads';
+import { CHANNEL_OPTIONS } from '#rpc/channel';
+import type { TlsIdentity } from '#rpc/identity';
 
 /** Every member's certificate has this name. */
 const ETCD_NAME = 'etcd';
@@ -16,20 +18,27 @@ const requireLeader: Interceptor = (options, nextCall) =>
     },
   });
 
+interface Member {
+  readonly client: Etcd3;
+  readonly identity: TlsIdentity;
+  readonly left: AbortController;
+}
+
 /** Talks to one member of etcd at a time, and moves to the next when that one fails. It never repeats a call. */
 export class Etcd {
   readonly #servers: readonly string[];
   readonly #options: Omit<IOptions, 'hosts'>;
+  readonly #identity: Reloadable<TlsIdentity>;
   readonly #clock: Clock;
   #moves = 0;
-  #member: { client: Etcd3; left: AbortController };
+  #member: Member;
   #healthy = false;
 
-  constructor(servers: readonly string[], { ca, cert, key }: TlsIdentity, clock: Clock) {
+  constructor(servers: readonly string[], identity: Reloadable<TlsIdentity>, clock: Clock) {
     this.#servers = servers;
+    this.#identity = identity;
     this.#clock = clock;
     this.#options = {
-      credentials: { rootCertificate: ca, certChain: cert, privateKey: key },
       grpcOptions: {
         ...CHANNEL_OPTIONS,
         'grpc.ssl_target_name_override': ETCD_NAME,
@@ -77,7 +86,8 @@ export class Etcd {
   #leave(failed: Etcd3): void {
     if (failed !== this.#member.client) return;
     this.#healthy = false;
-    if (!this.hasAlternatives) return;
+    // etcd looks at a certificate only in the handshake, so a renewed one can wait until now.
+    if (!this.hasAlternatives && this.#member.identity === this.#identity.current) return;
     const { client, left } = this.#member;
     this.#moves++;
     this.#member = this.#connect();
@@ -85,8 +95,10 @@ export class Etcd {
     client.close();
   }
 
-  #connect(): { client: Etcd3; left: AbortController } {
+  #connect(): Member {
     const hosts = this.#servers[this.#moves % this.#servers.length] ?? '';
-    return { client: new Etcd3({ ...this.#options, hosts }), left: new AbortController() };
+    const identity = this.#identity.current;
+    const credentials = { rootCertificate: identity.ca, certChain: identity.cert, privateKey: identity.key };
+    return { client: new Etcd3({ ...this.#options, hosts, credentials }), identity, left: new AbortController() };
   }
 }

@@ -1,8 +1,7 @@
 import { findCondition } from '#api/conditions';
 import { Lease, Node } from '#api/kinds';
 import { toMicroTime } from '#api/time';
-import { unlessRefused } from '#client/client';
-import { connect } from '#client/connect';
+import { Client, unlessRefused } from '#client/client';
 import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { ControllerContext } from '../controller.ts';
@@ -68,11 +67,11 @@ async function beat({ client, clock, informers }: ControllerContext, timeoutMs: 
 /** Kubelets that were connected to a lost apiserver need time to find another, even if this process was not among them. */
 async function noticeLossOf(
   address: string,
-  { flags, clock, signal }: ControllerContext,
+  { client: { connection }, flags, clock, signal }: ControllerContext,
   onLoss: () => void,
 ): Promise<void> {
   const intervalMs = BEAT_MS[flags.timing];
-  const client = connect({ ...flags, apiservers: [address] }, clock);
+  const client = new Client(connection.onlyTo(address));
   const probe = (): Promise<unknown> => client.find(Lease, HEARTBEAT, { timeoutMs: GAP_INTERVALS * intervalMs });
   let answered = false;
   while (!signal.aborted) {

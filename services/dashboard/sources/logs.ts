@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import type { Pod, Status } from '#api/types';
 import type { Kubeconfig } from '#client/kubeconfig';
 import { UserError } from '#process/errors';
+import type { Reloadable } from '#process/reloads';
 import { APISERVER_NAME } from '#rpc/api-service';
 
 const TAIL_LINES = 200;
@@ -14,13 +15,17 @@ const LIMIT_MS = 3000;
 export type ReadLog = (pod: Pod, container: string) => Promise<string>;
 
 /** Logs are a stream of REST's alone. An apiserver that does not answer loses its turn to the next. */
-export function logReader(addresses: readonly string[], { ca, cert, key }: Kubeconfig): ReadLog {
-  const agent = new Agent({ ca, cert, key, servername: APISERVER_NAME, keepAlive: true });
+export function logReader(addresses: readonly string[], kubeconfig: Reloadable<Kubeconfig>): ReadLog {
+  const agent = new Agent({ servername: APISERVER_NAME, keepAlive: true });
   let failures = 0;
 
   async function read(path: string): Promise<{ code: number | undefined; body: string }> {
+    const { ca, cert, key } = kubeconfig.current;
     const request = get(`https://${addresses[failures % addresses.length]}${path}`, {
       agent,
+      ca,
+      cert,
+      key,
       signal: AbortSignal.timeout(LIMIT_MS),
     });
     const [response] = (await once(request, 'response')) as [IncomingMessage];

@@ -8,6 +8,7 @@ export const controllerManager: Recipe = (ingredients) => ({
   'root-ca-file': ingredients.files.authority('cluster'),
   'cluster-signing-cert-file': ingredients.files.authority('cluster'),
   'cluster-signing-key-file': ingredients.files.secret('cluster-ca.key'),
+  'cluster-signing-duration': `${ingredients.site.spec.certificateLifeMs}ms`,
   'shared-volume-dir': ingredients.site.sharedFolder,
   'load-balancer-range': ingredients.site.loadBalancerRange,
   timing: ingredients.site.spec.timing,
