@@ -1,4 +1,5 @@
-import { parseJson, stringifyJson } from '#api/codec/json';
+import { stringifyJson } from '#api/codec/json';
+import { parseWithoutManagedFields } from '#api/codec/managed-fields';
 import { ApiError, hasReason } from '#api/errors';
 import { apiVersionOf, type Draft, type Kind, type KubeObject } from '#api/kind';
 import type { ObjectRef } from '#api/meta';
@@ -96,7 +97,7 @@ export class Client<C extends Transport = Connection> {
     const onWrite = call.verb === 'get' || call.verb === 'list' ? undefined : this.#scope.onWrite;
     try {
       const reply = await this.connection.call(toWire(call, this.#scope.term), call.timeoutMs ?? DEFAULT_TIMEOUT_MS);
-      const value = parseJson(reply.body);
+      const value = parseWithoutManagedFields(reply.body);
       if (reply.code >= 400) throw ApiError.fromStatus(value as Status);
       onWrite?.(call.kind, reply.changedAt);
       return { value: value as T, changedAt: reply.changedAt };

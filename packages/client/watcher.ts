@@ -1,4 +1,5 @@
 import { parseJson } from '#api/codec/json';
+import { parseWithoutManagedFields } from '#api/codec/managed-fields';
 import { ApiError, hasReason } from '#api/errors';
 import type { Kind, KubeObject } from '#api/kind';
 import type { Status } from '#api/types';
@@ -28,12 +29,8 @@ export interface WatchSink<T> {
 
 const REWATCH: Backoff = { firstMs: 20, maxMs: 2000 };
 
-function parseObject<T extends KubeObject>(bytes: Uint8Array | null | undefined): T {
-  const object = parseJson(bytes ?? new Uint8Array()) as T;
-  // They are often half of an object and only the apiserver reads them. An update without them keeps them.
-  object.metadata.managedFields = undefined;
-  return object;
-}
+const parseObject = <T extends KubeObject>(bytes: Uint8Array | null | undefined): T =>
+  parseWithoutManagedFields(bytes ?? new Uint8Array()) as T;
 
 /** Follows a collection until the signal aborts, resuming after a lost stream and relisting when it cannot. */
 export async function follow<T extends KubeObject>(

@@ -1,4 +1,5 @@
 import { parseJson, stringifyJson } from '#api/codec/json';
+import { parseWithoutManagedFields } from '#api/codec/managed-fields';
 import type { KubeObject } from '#api/kind';
 
 const METADATA_OPENS = Buffer.from('"metadata":{');
@@ -60,7 +61,7 @@ export class Entry {
   /** Remembers the little that `digester` takes from the object, so that selectors parse it only once. */
   digest<D>(digester: (object: KubeObject) => D): D {
     if (this.#digester !== digester) {
-      this.#digest = digester(this.parse());
+      this.#digest = digester(parseWithoutManagedFields(this.json) as KubeObject);
       this.#digester = digester;
     }
     return this.#digest as D;
