@@ -17,7 +17,8 @@ async function main(args: string[]): Promise<number> {
   }
   const isRoot = process.getuid?.() === 0;
   const forNodes = [...NODE_PROGRAMS, 'busybox', 'catatonit', testPrograms.haproxy, testPrograms.wrk] as const;
-  const wanted = [etcd, 'nats-server', testPrograms.upstream, ...(isRoot ? forNodes : [])] as const;
+  const tools = ['kubectl', testPrograms.helm] as const;
+  const wanted = [etcd, 'nats-server', testPrograms.upstream, ...tools, ...(isRoot ? forNodes : [])] as const;
   const env = { ...process.env, ...(await ensurePrograms(wanted, console.error)).env };
   const measure = ['integration/bench/measure.ts', ...args];
   if (isRoot) return runInSandbox(['tsx', ...measure], env);

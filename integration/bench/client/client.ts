@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect as connectHttp2 } from 'node:http2';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { readKubeconfig } from '#client/kubeconfig';
 import { deferred } from '#process/deferred';
@@ -85,6 +87,22 @@ export class Client {
     const tookMs = performance.now() - startedMs;
     this.#idle.push(...connections);
     return tookMs;
+  }
+
+  /** As client-go does it: every request on one connection. */
+  async getOverHttp2(paths: readonly string[]): Promise<void> {
+    const { host, port, secureContext } = this.#options;
+    const session = connectHttp2(`https://${host}:${port}`, { secureContext });
+    const queue = paths.values();
+    async function getInTurn(): Promise<void> {
+      for (const path of queue) {
+        const stream = session.request({ ':path': path }).resume();
+        const [[headers]] = await Promise.all([once(stream, 'response'), once(stream, 'end')]);
+        const status = (headers as Record<string, unknown>)[':status'];
+        if (status !== 200) throw new Error(`expected status 200, got ${String(status)}`);
+      }
+    }
+    await Promise.all(Array.from({ length: CLIENTS }, getInTurn)).finally(() => session.destroy());
   }
 
   /** Resolves once the server has accepted the watch. `isEnough` gets the stream's bytes as they come. */

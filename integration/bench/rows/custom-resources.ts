@@ -5,23 +5,24 @@ import { createRate } from './create.ts';
 
 const WIDGETS = '/apis/example.com/v1/namespaces/default/widgets';
 
-const object = (properties: object): object => ({ type: 'object', properties });
-const part = object({ name: { type: 'string', pattern: '^[a-z0-9-]+$' }, weight: { type: 'integer', default: 1 } });
-const schema = object({
-  spec: object({ size: { type: 'integer', minimum: 1 }, parts: { type: 'array', items: part } }),
-});
+export const DEFINITIONS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 
-const definition = {
+export const objectOf = (properties: object): object => ({ type: 'object', properties });
+
+export const definitionOf = (kind: string, spec: object): object => ({
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
-  metadata: { name: 'widgets.example.com' },
+  metadata: { name: `${kind.toLowerCase()}s.example.com` },
   spec: {
     group: 'example.com',
     scope: 'Namespaced',
-    names: { plural: 'widgets', kind: 'Widget' },
-    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: schema } }],
+    names: { plural: `${kind.toLowerCase()}s`, kind },
+    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: objectOf({ spec }) } }],
   },
-};
+});
+
+const part = objectOf({ name: { type: 'string', pattern: '^[a-z0-9-]+$' }, weight: { type: 'integer', default: 1 } });
+const widgetSpec = objectOf({ size: { type: 'integer', minimum: 1 }, parts: { type: 'array', items: part } });
 
 const creations = (prefix: string, count: number): Buffer[] =>
   times(count, (index) =>
@@ -39,7 +40,7 @@ export const customResources: Row = {
   unit: 'objects/s',
   async measure(trial) {
     const { client } = await trial.start();
-    await client.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', definition);
+    await client.call('POST', DEFINITIONS, definitionOf('Widget', widgetSpec));
     await untilAnswers(client, WIDGETS);
     // Upstream holds each create for 2 s while a definition is under 5 s old. The warm-up outlasts that.
     return createRate(client, trial, WIDGETS, creations);

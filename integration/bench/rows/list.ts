@@ -1,3 +1,4 @@
+import { PROTOBUF_TYPE } from '#api/codec/protobuf';
 import { AS_CLIENT_GO, JSON_TYPE, request } from '../client/client.ts';
 import { createPods, PODS } from '../objects.ts';
 import { expectCount, medianOf, type Row, type Trial } from '../row.ts';
@@ -23,4 +24,11 @@ export const protobufList: Row = {
   title: 'List 10,000 pods asking for protobuf, median',
   unit: 'ms',
   measure: (trial) => listMs(trial, AS_CLIENT_GO),
+};
+
+export const protobufOnlyList: Row = {
+  name: 'protobuf-only-list',
+  title: 'List 10,000 pods accepting only protobuf, median',
+  unit: 'ms',
+  measure: (trial) => listMs(trial, PROTOBUF_TYPE),
 };

@@ -3,10 +3,10 @@ import { expectCount, perSecond, type Row, timeMs, type Trial } from '../row.ts'
 
 const BOUND_PODS = `${PODS}?fieldSelector=${encodeURIComponent('spec.nodeName!=')}`;
 
-async function bindingRate({ start, scaled }: Trial, podSpec: object): Promise<number> {
+async function bindingRate({ start, scaled }: Trial, podSpec: object, pods: number = 3000): Promise<number> {
   const { client } = await start();
   await createNodes(client, scaled(1000));
-  const replicas = scaled(3000);
+  const replicas = scaled(pods);
   // With no kubelet, a pod's only event in this watch is its binding.
   const bindings = await client.countEvents(BOUND_PODS, replicas);
   const tookMs = await timeMs(async () => {
@@ -32,7 +32,17 @@ const topologySpreadConstraints = [
 
 export const spreadRollout: Row = {
   name: 'spread-rollout',
-  title: 'The same, spread over 10 zones and over nodes',
+  title: 'The same with 1,000 pods, spread over 10 zones and over nodes',
   unit: 'pods/s',
-  measure: (trial) => bindingRate(trial, { ...smallPodSpec, topologySpreadConstraints }),
+  measure: (trial) => bindingRate(trial, { ...smallPodSpec, topologySpreadConstraints }, 1000),
+};
+
+const apart = { labelSelector: evenly.labelSelector, topologyKey: 'kubernetes.io/hostname' };
+const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } };
+
+export const affinityRollout: Row = {
+  name: 'affinity-rollout',
+  title: 'The same with 1,000 pods that may not share a node',
+  unit: 'pods/s',
+  measure: (trial) => bindingRate(trial, { ...smallPodSpec, affinity }, 1000),
 };
