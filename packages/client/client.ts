@@ -1,5 +1,5 @@
 import { stringifyJson } from '#api/codec/json';
-import { parseWithoutManagedFields } from '#api/codec/managed-fields';
+import { parseWithoutManagedFields } from '#api/codec/parts';
 import { ApiError, hasReason } from '#api/errors';
 import { apiVersionOf, type Draft, type Kind, type KubeObject } from '#api/kind';
 import type { ObjectRef } from '#api/meta';

@@ -1,5 +1,5 @@
 import { parseJson } from '#api/codec/json';
-import { parseWithoutManagedFields } from '#api/codec/managed-fields';
+import { parseWithoutManagedFields } from '#api/codec/parts';
 import { ApiError, hasReason } from '#api/errors';
 import type { Kind, KubeObject } from '#api/kind';
 import type { Status } from '#api/types';

@@ -1,8 +1,9 @@
 import { MAX_NESTING } from '../json-value.ts';
 import { formatPath } from '../schema/normalize.ts';
+import { closingQuote } from './scan.ts';
 
 const MAX_DUPLICATES = 100;
-const [QUOTE, COMMA, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = Buffer.from('",\\{}[]');
+const [QUOTE, COMMA, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = Buffer.from('",{}[]');
 
 /** An open object with its keys so far, or an open list. `step` is the current key or index. */
 interface Level {
@@ -41,10 +42,4 @@ export function findDuplicateKeys(json: string): string[] {
     }
   }
   return [...new Set(duplicates)];
-}
-
-function closingQuote(json: string, opening: number): number {
-  let at = opening + 1;
-  for (let code = json.charCodeAt(at); code !== QUOTE; code = json.charCodeAt(at)) at += code === BACKSLASH ? 2 : 1;
-  return at;
 }

@@ -1,7 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import type { Server, ServerDuplexStream, ServerWritableStream } from '@grpc/grpc-js';
-import { parseJson, stringifyJson } from '#api/codec/json';
-import type { KubeObject } from '#api/kind';
+import { upToMetadata } from '#api/codec/parts';
 import { apiService } from '#rpc/api-service';
 import { createRpcServer } from '#rpc/channel';
 import { FrameWriter } from '#rpc/frame-writer';
@@ -46,12 +45,6 @@ function serveCalls(api: Apiserver, stream: CallStream): void {
   });
 }
 
-/** For a watcher, such as the garbage collector, that needs to know only what exists and who owns it. */
-function metadataOnly(json: Buffer): Buffer {
-  const { kind, apiVersion, metadata } = parseJson(json) as KubeObject;
-  return Buffer.from(stringifyJson({ kind, apiVersion, metadata: { ...metadata, managedFields: undefined } }));
-}
-
 async function serveWatch(api: Apiserver, stream: WatchStream): Promise<void> {
   let watch: Watch | undefined;
   stream.on('cancelled', () => watch?.close());
@@ -59,7 +52,8 @@ async function serveWatch(api: Apiserver, stream: WatchStream): Promise<void> {
     const user = await api.pipeline.authenticate(credentialsOf(stream));
     const request = requestOf(Object.assign(stream.request, { verb: 'watch' }), user);
     watch = await api.pipeline.guard(request, () => openWatch(resourceFor(api, request), request));
-    const show = request.options.get('view') === 'metadata' ? metadataOnly : (json: Buffer) => json;
+    // The garbage collector needs to know only what exists and who owns it.
+    const show = request.options.get('view') === 'metadata' ? upToMetadata : (json: Buffer) => json;
     if (stream.cancelled) return;
     for await (const batch of watch.batches()) {
       if (stream.cancelled) return;

@@ -1,5 +1,5 @@
 import { parseJson, stringifyJson } from '#api/codec/json';
-import { parseWithoutManagedFields } from '#api/codec/managed-fields';
+import { parseWithoutManagedFields } from '#api/codec/parts';
 import type { KubeObject } from '#api/kind';
 
 const METADATA_OPENS = Buffer.from('"metadata":{');

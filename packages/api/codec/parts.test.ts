@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseWithoutManagedFields } from './managed-fields.ts';
+import { parseWithoutManagedFields, upToMetadata } from './parts.ts';
 
-const text = fc.string({ unit: fc.constantFrom('"', '\\', '[', ']', ',"managedFields":[', 'é', 'a') });
+const text = fc.string({ unit: fc.constantFrom('"', '\\', '[', ']', '}', ',"managedFields":[', 'é', 'a') });
 const list = fc.array(fc.record({ manager: text, fieldsV1: fc.dictionary(text, fc.array(fc.array(text))) }));
 const metadata = fc.record(
   { name: text, labels: fc.dictionary(text, text), managedFields: list },
@@ -19,6 +19,15 @@ test("only the object's own managedFields are left out, whatever its strings and
         const expected = JSON.stringify({ ...object, metadata: { ...own, managedFields: undefined } });
         expect(JSON.stringify(parseWithoutManagedFields(Buffer.from(JSON.stringify(object))))).toBe(expected);
       }
+    }),
+  );
+});
+
+test('an object is cut right after its metadata', () => {
+  fc.assert(
+    fc.property(metadata, text, (own, data) => {
+      const head = { kind: 'ConfigMap', apiVersion: 'v1', metadata: own };
+      expect(upToMetadata(Buffer.from(JSON.stringify({ ...head, data }))).toString()).toBe(JSON.stringify(head));
     }),
   );
 });
