@@ -1,4 +1,6 @@
+import { readdirSync } from 'node:fs';
 import { connect as connectHttp2 } from 'node:http2';
+import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -277,6 +279,16 @@ describe('upkeep', () => {
     expect((await list(`continue=${refusal.metadata.continue}`)).items).toHaveLength(2);
     await until('the Event to expire', async () => (await small.request('GET', `${events}/e`)).status === 404);
   });
+
+  test('etcd takes a snapshot, which lets go of its log in memory, within a few thousand writes', async () => {
+    const { add, namespace } = await workspace();
+    await add('counter');
+    for (let count = 0; count < 2000; count++) {
+      await cluster.client.patch(ConfigMap, { namespace, name: 'counter' }, { data: { count: String(count) } });
+    }
+    const folder = join(cluster.dir, 'hosts/control-1/etcd/member/snap');
+    await until('a snapshot', () => readdirSync(folder).some((name) => name.endsWith('.snap')));
+  }, 180_000);
 
   test('a full etcd refuses writes by name, and takes them again after deletes', async () => {
     const { add, list, path, namespace } = await workspace(small);

@@ -4,6 +4,9 @@ import { type Host, hostsRunning, namesOf } from '../site.ts';
 /** A ConfigMap of the legal 1 MiB can be twice that as JSON, and a group of writes shares one request. */
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 
+/** etcd holds every write in memory until its next snapshot. At its own default, 100,000, that is gigabytes. */
+const WRITES_PER_SNAPSHOT = 2000;
+
 /** A lone member only has to elect itself. Three must not take a busy moment for a dead leader. */
 const LONE_TIMING = { 'heartbeat-interval': 20, 'election-timeout': 100 };
 const QUORUM_TIMING = { 'heartbeat-interval': 50, 'election-timeout': 500 };
@@ -38,6 +41,7 @@ export const etcd: Recipe = ({ host, site, files }) => {
     // Without it, a member that comes back from a partition deposes a healthy leader.
     'pre-vote': true,
     'max-request-bytes': MAX_REQUEST_BYTES,
+    'snapshot-count': WRITES_PER_SNAPSHOT,
     logger: 'zap',
     'log-level': 'warn',
   };
