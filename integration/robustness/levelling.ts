@@ -1,21 +1,28 @@
 import { median } from '../bench/row.ts';
 
-/** How far a level may rise between two thirds of a run: the larger of a share of it and an amount. */
-export interface Tolerance {
-  readonly percent: number;
-  readonly amount: number;
+export interface Rule {
+  /** The level of a stretch of samples. */
+  readonly levelOf: (samples: number[]) => number;
+  /** How far the level may rise in the last third of a run. */
+  readonly allowedRise: (level: number) => number;
 }
 
+/** In MB. A median passes over bursts and the collectors' saw teeth, but a heap still grows and shrinks in steps. */
+export const MEMORY_RULE: Rule = { levelOf: median, allowedRise: (level) => Math.max(5, level / 10) };
+
+/** Work in hand holds descriptors, and more of them on a busy machine. Only a leak raises the least. */
+export const DESCRIPTOR_RULE: Rule = { levelOf: (samples) => Math.min(...samples), allowedRise: () => 2 };
+
 export interface Levels {
-  /** The median of each third of the samples. A median passes over bursts, and the collector's saw teeth. */
   readonly thirds: readonly [number, number, number];
   readonly levelsOff: boolean;
 }
 
-/** The first third fills caches and histories, so only the last two are compared. Too few samples do not pass. */
-export function judgeLevels(samples: readonly number[], { percent, amount }: Tolerance): Levels {
+/** The last third is compared with the higher of the two before it, in which caches and histories have filled. */
+export function judgeLevels(samples: readonly number[], { levelOf, allowedRise }: Rule): Levels {
   const third = (index: number): number =>
-    median(samples.slice(Math.floor((index * samples.length) / 3), Math.floor(((index + 1) * samples.length) / 3)));
+    levelOf(samples.slice(Math.floor((index * samples.length) / 3), Math.floor(((index + 1) * samples.length) / 3)));
   const [first, middle, last] = [third(0), third(1), third(2)];
-  return { thirds: [first, middle, last], levelsOff: last - middle <= Math.max(amount, (middle * percent) / 100) };
+  const reached = Math.max(first, middle);
+  return { thirds: [first, middle, last], levelsOff: samples.length >= 3 && last - reached <= allowedRise(reached) };
 }

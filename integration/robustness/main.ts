@@ -2,7 +2,7 @@
 import { messageOf, UserError } from '#process/errors';
 import { describeFlags, flag, parseFlags } from '#process/flags';
 import { startCluster } from '../support/cluster.ts';
-import type { Settings, Soak } from './soak.ts';
+import { NODE_NAMES, type Settings, type Soak } from './soak.ts';
 import { churn } from './soaks/churn.ts';
 import { faults } from './soaks/faults.ts';
 import { saturation } from './soaks/saturation.ts';
@@ -22,7 +22,7 @@ const flags = {
 /** A lab whose soak failed is stopped and kept, for its logs. */
 async function passes(soak: Soak, settings: Settings): Promise<boolean> {
   console.log(`== ${soak.name}`);
-  const cluster = await startCluster({ runtime: 'containerd', nodes: 3, args: soak.labArgs });
+  const cluster = await startCluster({ runtime: 'containerd', nodes: NODE_NAMES.length, args: soak.labArgs });
   const startedMs = performance.now();
   const problems = await soak.run(cluster, settings).catch((error: unknown) => {
     console.error(error);

@@ -1,5 +1,7 @@
 import type { Cluster } from '../support/cluster.ts';
 
+export const NODE_NAMES = ['node-1', 'node-2', 'node-3'];
+
 export interface Settings {
   readonly seed: number;
   readonly faults: number;

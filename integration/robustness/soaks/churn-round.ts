@@ -5,13 +5,16 @@ import type { Cluster } from '../../support/cluster.ts';
 import { fetchText } from '../../support/machine.ts';
 import { shell } from '../../support/pods.ts';
 import { until } from '../../support/until.ts';
+import { NODE_NAMES } from '../soak.ts';
 
 export const PODS_PER_ROUND = 2;
 const STEP_LIMIT_MS = 120_000;
 const namespace = 'default';
 
+type NodeSelector = Record<string, string>;
+
 /** A probed pod with a mounted ConfigMap is deployed, reached through a Service of its own, read and deleted. */
-async function serveOnce({ client, request }: Cluster, name: string): Promise<void> {
+async function serveOnce({ client, request }: Cluster, name: string, nodeSelector: NodeSelector): Promise<void> {
   const metadata = { namespace, name };
   const labels = { app: name };
   const container = {
@@ -20,7 +23,7 @@ async function serveOnce({ client, request }: Cluster, name: string): Promise<vo
     readinessProbe: { httpGet: { path: '/', port: 8080 }, periodSeconds: 1 },
     volumeMounts: [{ name: 'settings', mountPath: '/settings' }],
   };
-  const spec = { containers: [container], volumes: [{ name: 'settings', configMap: { name } }] };
+  const spec = { nodeSelector, containers: [container], volumes: [{ name: 'settings', configMap: { name } }] };
   await client.create(ConfigMap, { metadata, data: { name } });
   await client.create(Deployment, {
     metadata,
@@ -41,14 +44,22 @@ async function serveOnce({ client, request }: Cluster, name: string): Promise<vo
 }
 
 /** A Job runs to its end, and its time to live clears it away. */
-async function workOnce({ client }: Cluster, name: string): Promise<void> {
+async function workOnce({ client }: Cluster, name: string, nodeSelector: NodeSelector): Promise<void> {
   const metadata = { namespace, name };
-  const template = { spec: { restartPolicy: 'Never' as const, containers: [shell('echo done')] } };
+  const template = { spec: { nodeSelector, restartPolicy: 'Never' as const, containers: [shell('echo done')] } };
   await client.create(Job, { metadata, spec: { ttlSecondsAfterFinished: 0, template } });
   await until(`the Job ${name} to be gone`, async () => !(await client.find(Job, metadata)), STEP_LIMIT_MS);
 }
 
+/** The nodes take turns. Left to itself, the scheduler would seldom use the last of three that are nearly empty. */
+const inTurn = (turn: number): NodeSelector => ({
+  'kubernetes.io/hostname': NODE_NAMES[turn % NODE_NAMES.length] ?? '',
+});
+
 /** Every name is new, so that whatever is kept by name would pile up. */
 export async function churnRound(cluster: Cluster, round: number): Promise<void> {
-  await Promise.all([serveOnce(cluster, `web-${round}`), workOnce(cluster, `job-${round}`)]);
+  await Promise.all([
+    serveOnce(cluster, `web-${round}`, inTurn(round)),
+    workOnce(cluster, `job-${round}`, inTurn(round + 1)),
+  ]);
 }

@@ -1,17 +1,18 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../support/cluster.ts';
-import { judgeLevels, type Tolerance } from '../levelling.ts';
+import { DESCRIPTOR_RULE, judgeLevels, MEMORY_RULE, type Rule } from '../levelling.ts';
 import type { Soak } from '../soak.ts';
 import { churnRound, PODS_PER_ROUND } from './churn-round.ts';
 
 const ROUND_MS = 2000;
 const MAX_OPEN_ROUNDS = 4;
-const SAMPLES = 360;
+/** A prime, so that the samples do not keep step with the rounds. */
+const SAMPLES = 359;
 
 interface Gauge {
   readonly name: string;
-  readonly tolerance: Tolerance;
+  readonly rule: Rule;
   read(pid: number): number;
 }
 
@@ -20,8 +21,8 @@ const statusKilobytes = (pid: number, field: string): number =>
 
 const GAUGES: readonly Gauge[] = [
   // Mapped files are left out: the kernel takes their pages back when it needs them.
-  { name: 'MB', tolerance: { percent: 5, amount: 2 }, read: (pid) => statusKilobytes(pid, 'RssAnon') / 1000 },
-  { name: 'descriptors', tolerance: { percent: 0, amount: 5 }, read: (pid) => readdirSync(`/proc/${pid}/fd`).length },
+  { name: 'MB', rule: MEMORY_RULE, read: (pid) => statusKilobytes(pid, 'RssAnon') / 1000 },
+  { name: 'descriptors', rule: DESCRIPTOR_RULE, read: (pid) => readdirSync(`/proc/${pid}/fd`).length },
 ];
 
 async function labProcesses(cluster: Cluster): Promise<{ name: string; pid: number }[]> {
@@ -68,9 +69,9 @@ export const churn: Soak = {
     }
     const work = [churnUntil(cluster, over.signal), sample()] as const;
     await Promise.race(work).finally(() => over.abort());
-    console.log(`${(await work[0]) * PODS_PER_ROUND} pods came and went. The median of each third of the run:`);
+    console.log(`${(await work[0]) * PODS_PER_ROUND} pods came and went. The level in each third of the run:`);
     return series.flatMap(({ name, gauge, samples }) => {
-      const { thirds, levelsOff } = judgeLevels(samples, gauge.tolerance);
+      const { thirds, levelsOff } = judgeLevels(samples, gauge.rule);
       const levels = `${thirds.map((level) => Number(level.toFixed(1))).join(', ')} ${gauge.name}`;
       console.log(`${name.padEnd(30)}${levels}`);
       return levelsOff ? [] : `${name} does not level off: ${levels}`;

@@ -6,11 +6,10 @@ import { seconds } from '#lab/scenario/verdict';
 import { timeMs } from '../../bench/row.ts';
 import type { Cluster } from '../../support/cluster.ts';
 import { shell, TestPods } from '../../support/pods.ts';
-import type { Soak } from '../soak.ts';
+import { NODE_NAMES, type Soak } from '../soak.ts';
 import { sampleAppPods, startSampleApp, untilServing } from './sample-app.ts';
 
 const REPLICAS = 12;
-const NODES = ['node-1', 'node-2', 'node-3'];
 const VICTIM = 'node-2';
 const SPIN = 'while :; do :; done';
 /** The share of the run that passes before the kill. A dead node's pods can no longer be evicted by mistake. */
@@ -54,7 +53,7 @@ export const saturation: Soak = {
     // Loops on the machine compete with the lab as a whole, and loops in pods with their own node's kubelet.
     const containers = [shell(SPIN)];
     await Promise.all(
-      NODES.map((nodeName) => new TestPods(cluster).ready(`spin-${nodeName}`, { nodeName, containers })),
+      NODE_NAMES.map((nodeName) => new TestPods(cluster).ready(`spin-${nodeName}`, { nodeName, containers })),
     );
     const loops = Array.from({ length: availableParallelism() }, () => spawn('sh', ['-c', SPIN], { stdio: 'ignore' }));
     const before = cpuTimes();
