@@ -10,6 +10,8 @@ import type { CrashListener, Lab } from './lab.ts';
 
 /** How long one step of a start may take. A sound start takes seconds in all, but the machine may be busy. */
 const STEP_LIMIT_MS = 90_000;
+/** Each simulated node has its own keys and connection, so a thousand take a while. */
+const LIMIT_PER_NODE_MS = 500;
 const PROBE_LIMIT_MS = 5000;
 const UNREADY_TAINTS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
 
@@ -83,7 +85,7 @@ class Start {
 
   async #step(probe: () => Promise<boolean>, late: () => Promise<UserError>): Promise<void> {
     const { clock } = this.#lab.options;
-    const deadlineMs = clock.monotonicMs() + STEP_LIMIT_MS;
+    const deadlineMs = clock.monotonicMs() + STEP_LIMIT_MS + LIMIT_PER_NODE_MS * this.#lab.spec.nodes.length;
     await poll(clock, this.#signal, async () => {
       if (await probe()) return true;
       if (clock.monotonicMs() > deadlineMs) throw await late();
