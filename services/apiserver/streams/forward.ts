@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { unavailable } from '#api/errors';
 import { messageOf } from '#process/errors';
 import type { HttpExchange } from '../rest/exchange.ts';
+import { isWholePage, leavesProxy, relink } from './links.ts';
 
 /** These describe one connection, or are the caller's credentials, which a pod must not learn. */
 const UNSHARED_HEADER =
@@ -46,7 +47,11 @@ export function forwardedHeaders(http: HttpExchange): IncomingHttpHeaders {
   };
 }
 
-/** `prefix` goes in front of the paths that the other server redirects to. */
+function unreachable(error: unknown): never {
+  throw unavailable(`error trying to reach service: ${messageOf(error)}`);
+}
+
+/** `prefix` goes in front of the paths that the other server redirects or links to. */
 export async function forward(http: HttpExchange, outgoing: ClientRequest, prefix = ''): Promise<void> {
   const { incoming, response, upgrade } = http;
   const abandon = (): void => void outgoing.destroy();
@@ -55,13 +60,13 @@ export async function forward(http: HttpExchange, outgoing: ClientRequest, prefi
   if (hasBody(http)) incoming.pipe(outgoing);
   else outgoing.end();
   const [reply, backend, head] = (await Promise.race([once(outgoing, 'response'), once(outgoing, 'upgrade')]).catch(
-    (error: unknown) => {
-      throw unavailable(`error trying to reach service: ${messageOf(error)}`);
-    },
+    unreachable,
   )) as [IncomingMessage, Duplex?, Buffer?];
   if (upgrade && backend && head) return spliceUpgrade(reply, backend, head, upgrade);
   const { location } = reply.headers;
-  const redirect = location?.startsWith('/') && !location.startsWith('//') && { location: prefix + location };
-  response.writeHead(reply.statusCode ?? 502, { ...sharedHeaders(reply.headers), ...redirect });
-  await pipeline(reply, response).catch(() => {});
+  const redirect = location && leavesProxy(location, prefix) && { location: prefix + location };
+  const page = { headers: { ...sharedHeaders(reply.headers), ...redirect }, body: reply };
+  const { headers, body } = prefix && isWholePage(reply) ? await relink(page, prefix).catch(unreachable) : page;
+  response.writeHead(reply.statusCode ?? 502, headers);
+  await pipeline(body, response).catch(() => {});
 }
