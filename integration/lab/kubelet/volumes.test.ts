@@ -170,3 +170,12 @@ test.concurrent('a link cannot lead a subPath out of its volume', async () => {
   expect(appStatus(pod)?.state?.waiting?.message).toContain('leads out of its volume');
   await pods.remove('led-astray');
 });
+
+test.concurrent('a variable cannot make a subPath absolute', async () => {
+  const volumeMounts = [{ name: 'data', mountPath: '/data', subPathExpr: '$(PART)' }];
+  const containers = [shell(IDLE, { volumeMounts, env: [{ name: 'PART', value: '/etc' }] })];
+  await pods.create('rooted', { volumes: [{ name: 'data', emptyDir: {} }], containers });
+  const pod = await pods.waitingFor('rooted', 'CreateContainerConfigError');
+  expect(appStatus(pod)?.state?.waiting?.message).toContain('absolute path');
+  await pods.remove('rooted');
+});

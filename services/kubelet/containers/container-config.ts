@@ -99,7 +99,9 @@ function expandSubPath(expression: string, environment: Environment): string {
   for (const [, name] of expression.matchAll(/\$\$|\$\(([^)]*)\)/g)) {
     if (name !== undefined && !environment.get(name)) throw new Error(`missing value for ${name} in subPathExpr`);
   }
-  return expand(expression, environment);
+  const subPath = expand(expression, environment);
+  if (isAbsolute(subPath)) throw new Error(`subPathExpr gives "${subPath}", which must not be an absolute path`);
+  return subPath;
 }
 
 async function kubeletMounts(
@@ -107,9 +109,9 @@ async function kubeletMounts(
   attempt: number,
   context: NodeContext,
 ): Promise<Mount[]> {
-  const { disk } = context.machine;
+  const { disk, facts } = context.machine;
   const [hostsFile, messageFile] = await Promise.all([
-    disk.writeHostsFile(pod, hostsFileOf(pod, podIP, context.node)),
+    disk.writeHostsFile(pod, hostsFileOf(pod, podIP, context.node, facts.hostsFile)),
     disk.prepareRun(pod.metadata.uid, container.name, attempt),
   ]);
   return [

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { PodSpec } from '#api/types';
 import { podWith } from '../pods/test-views.ts';
-import { hostNameOf, parseResolvConf, resolverOf } from './names.ts';
+import { hostNameOf, hostsFileOf, parseResolvConf, resolverOf } from './names.ts';
 
 const cluster = { clusterDns: ['10.96.0.10'], clusterDomain: 'cluster.local' };
 const node = { servers: ['192.0.2.53'], searches: ['corp'], options: ['rotate'] };
@@ -32,4 +32,12 @@ test("a pod's dnsConfig adds to its policy, and replaces options of the same nam
 
 test('a long name is cut to a valid host name', () => {
   expect(hostNameOf(podWith({}, { metadata: { name: `${'a'.repeat(62)}-b` } }), cluster)).toBe('a'.repeat(62));
+});
+
+test("a pod on the host's network gets the node's hosts file and its own aliases, and other pods nothing of the node's", () => {
+  const hostAliases = [{ ip: '192.0.2.7', hostnames: ['legacy'] }];
+  const fileOf = (hostNetwork: boolean): string =>
+    hostsFileOf(podWith({ hostNetwork, hostAliases }), '192.0.2.2', cluster, '192.0.2.1 gateway');
+  expect(fileOf(true)).toMatch(/^#.*\(host network\)\.\n192\.0\.2\.1 gateway\n192\.0\.2\.7\tlegacy\n$/);
+  expect(fileOf(false)).not.toContain('gateway');
 });

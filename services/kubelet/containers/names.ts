@@ -20,15 +20,18 @@ function qualifiedName(pod: Pod, { clusterDomain }: Cluster): string | undefined
 export const hostNameOf = (pod: Pod, cluster: Cluster): string =>
   (pod.spec.setHostnameAsFQDN && qualifiedName(pod, cluster)) || shortName(pod);
 
-export function hostsFileOf(pod: Pod, podIP: string, node: Cluster & Pick<NodeSettings, 'name'>): string {
-  const ownNames = pod.spec.hostNetwork ? [node.name] : [qualifiedName(pod, node) ?? [], shortName(pod)].flat();
-  const entries = [
+/** A pod on the host's network knows the names that its node knows. */
+export function hostsFileOf(pod: Pod, podIP: string, cluster: Cluster, nodeHostsFile: string): string {
+  const lines = (entries: string[][]): string => entries.map((entry) => `${entry.join('\t')}\n`).join('');
+  const aliases = lines((pod.spec.hostAliases ?? []).map(({ ip, hostnames = [] }) => [ip, ...hostnames]));
+  if (pod.spec.hostNetwork)
+    return `# Kubernetes-managed hosts file (host network).\n${nodeHostsFile.trim()}\n${aliases}`;
+  const own = lines([
     ['127.0.0.1', 'localhost'],
     ['::1', 'localhost ip6-localhost ip6-loopback'],
-    [podIP, ...ownNames],
-    ...(pod.spec.hostAliases ?? []).map(({ ip, hostnames = [] }) => [ip, ...hostnames]),
-  ];
-  return `# Kubernetes-managed hosts file.\n${entries.map((entry) => `${entry.join('\t')}\n`).join('')}`;
+    [podIP, qualifiedName(pod, cluster) ?? [], shortName(pod)].flat(),
+  ]);
+  return `# Kubernetes-managed hosts file.\n${own}${aliases}`;
 }
 
 export function parseResolvConf(text: string): Resolver {

@@ -73,6 +73,7 @@ export async function openLinuxMachine(settings: LinuxSettings, context: Process
       osImage: /^PRETTY_NAME="?([^"\n]*)/m.exec((await readIfPresent('/etc/os-release')) ?? '')?.[1] ?? 'Linux',
       diskBytes: blocks * bsize,
       resolver: parseResolvConf((await readIfPresent(settings.resolvConf)) ?? ''),
+      hostsFile: (await readIfPresent('/etc/hosts')) ?? '',
     },
     runtime,
     disk,

@@ -17,6 +17,8 @@ export interface MachineFacts {
   readonly diskBytes: number;
   /** The node's own resolv.conf. */
   readonly resolver: Resolver;
+  /** The text of the node's own /etc/hosts. */
+  readonly hostsFile: string;
 }
 
 export interface PodNetwork {

@@ -67,6 +67,7 @@ export function createSimulatedMachine(clock: Clock, bootId: string = randomUUID
       osImage: 'simulated',
       diskBytes: DISK_BYTES,
       resolver: { servers: [], searches: [], options: [] },
+      hostsFile: '',
     },
     runtime,
     network,
