@@ -104,16 +104,21 @@ export async function listEntries(
   const limit = asked > 0 ? asked : Infinity;
   const { after, version = resource.api.storage.replica.version } = await startOfPage(resource, request, asked > 0);
 
-  const entries: Entry[] = [];
+  const { matchesServed } = filter;
+  let entries: Entry[] = [];
   let remaining = 0;
   resource.collection.scan({ prefix: filter.prefix, after, version }, (entry) => {
     if (!filter.selects || filter.matches(entry)) {
-      if (entries.length < limit) entries.push(entry);
+      if (entries.length < limit || matchesServed) entries.push(entry);
       else remaining++;
     }
     // Only a list without selectors says how much is left.
     return remaining === 0 || !filter.selects;
   });
+  if (matchesServed) {
+    entries = await resource.selectServed(entries, matchesServed);
+    remaining = entries.splice(limit).length;
+  }
   const metadata: ListMeta = { resourceVersion: String(version) };
   if (remaining > 0) metadata.continue = toToken({ after: entries.at(-1)?.key ?? after, version });
   if (remaining > 0 && !filter.selects) metadata.remainingItemCount = remaining;

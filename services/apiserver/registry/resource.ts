@@ -8,7 +8,7 @@ import type { DeleteOptions } from '#api/types';
 import type { Apiserver } from '../apiserver.ts';
 import type { ApiRequest, MaybePromise } from '../request.ts';
 import type { Collection } from '../storage/collection.ts';
-import type { Entry } from '../storage/entry.ts';
+import { Entry } from '../storage/entry.ts';
 import type { Location } from '../storage/keys.ts';
 import type { RequestContext, ResourceDefinition, Subresource, WriteContext } from './definition.ts';
 import { type DeleteHooks, deleteObject } from './delete.ts';
@@ -80,6 +80,15 @@ export class Resource<T extends KubeObject = KubeObject> {
     const objects = await conversion.fromStored(foreign.map((entry) => entry.parse()));
     const converted = new Map(foreign.map((entry, index) => [entry, Buffer.from(stringifyJson(objects[index]))]));
     return entries.map((entry) => converted.get(entry) ?? entry.json);
+  }
+
+  /** Those of the stored entries that match once they are in the form in which they are served. */
+  async selectServed(entries: readonly Entry[], matches: (served: Entry) => boolean): Promise<Entry[]> {
+    const served = await this.present(entries);
+    return entries.filter((entry, index) => {
+      const json = served[index] ?? entry.json;
+      return matches(json === entry.json ? entry : new Entry(entry.key, entry.version, json));
+    });
   }
 
   async outcomeOf(code: number, entry: Entry): Promise<ObjectOutcome> {

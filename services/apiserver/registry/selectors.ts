@@ -17,6 +17,8 @@ export interface Filter {
   /** Whether there is a selector, besides the namespace. */
   readonly selects: boolean;
   matches(entry: Entry): boolean;
+  /** A further test, which must see the entry as it is served: conversion and defaults may change the fields it reads. */
+  readonly matchesServed: ((entry: Entry) => boolean) | undefined;
 }
 
 interface Digest {
@@ -35,15 +37,17 @@ const asText = (value: unknown): string => (typeof value === 'string' ? value : 
 /** A resource's label and field selectors. They parse an entry once, and only when a selector needs more than its key. */
 export class Selectors {
   readonly #namespaced: boolean;
+  readonly #servedFields: string[];
   readonly #digester: (object: KubeObject) => Digest;
   readonly #readers = new Map([
     ['metadata.name', nameOf],
     ['metadata.namespace', namespaceOf],
   ]);
 
-  constructor({ kind, selectableFields = {} }: ResourceDefinition) {
+  constructor({ kind, custom, selectableFields = {} }: ResourceDefinition) {
     const sources = Object.values(selectableFields);
     this.#namespaced = kind.namespaced;
+    this.#servedFields = custom ? Object.keys(selectableFields) : [];
     this.#digester = (object) => ({
       labels: object.metadata.labels,
       fields: sources.map((source) =>
@@ -57,9 +61,11 @@ export class Selectors {
 
   filterFor({ namespace, name, options }: Pick<Attributes, 'namespace' | 'name' | 'options'>): Filter {
     const labels = parseLabelSelector(options.get('labelSelector') ?? '');
-    const fields = parseFieldSelector(options.get('fieldSelector') ?? '');
-    if (name) fields.push({ field: 'metadata.name', value: name, equal: true });
-    const tests = fields.map(({ field, value, equal }) => ({ read: this.readerOf(field), value, equal }));
+    const allFields = parseFieldSelector(options.get('fieldSelector') ?? '');
+    if (name) allFields.push({ field: 'metadata.name', value: name, equal: true });
+    const servedFields = allFields.filter(({ field }) => this.#servedFields.includes(field));
+    const fields = allFields.filter(({ field }) => !this.#servedFields.includes(field));
+    const hasFields = this.#testOf(fields);
     const prefix = this.#namespaced && namespace ? `${namespace}/` : '';
 
     const pinnedTo = (field: string): string | undefined =>
@@ -68,12 +74,18 @@ export class Selectors {
     return {
       prefix: prefix || !this.#namespaced ? prefix + name : '',
       pin: pinned ? { read: this.readerOf(pinned), value: pinnedTo(pinned) ?? '' } : undefined,
-      selects: labels.length + fields.length > 0,
+      selects: labels.length + allFields.length > 0,
       matches: (entry) =>
         entry.key.startsWith(prefix) &&
-        tests.every(({ read, value, equal }) => (read(entry) === value) === equal) &&
+        hasFields(entry) &&
         labels.every((requirement) => meetsRequirement(requirement, entry.digest(this.#digester).labels)),
+      matchesServed: servedFields.length > 0 ? this.#testOf(servedFields) : undefined,
     };
+  }
+
+  #testOf(fields: ReturnType<typeof parseFieldSelector>): (entry: Entry) => boolean {
+    const tests = fields.map(({ field, value, equal }) => ({ read: this.readerOf(field), value, equal }));
+    return (entry) => tests.every(({ read, value, equal }) => (read(entry) === value) === equal);
   }
 
   readerOf(field: string): (entry: Entry) => string {

@@ -28,10 +28,15 @@ const DEFAULT_TIMEOUT_MS = 30 * 60_000;
 interface Queued {
   readonly type: EventType;
   readonly entry: Entry;
+  /** What a MODIFIED entry replaced, while `matchesServed` has yet to see it. */
+  readonly before?: Entry;
 }
 
 /** How a change looks through a filter. An object that enters or leaves the selection is added or deleted. */
-export function eventFor(filter: Pick<Filter, 'matches'>, { now, before, version }: Change): Queued | undefined {
+export function eventFor(
+  filter: Pick<Filter, 'matches'>,
+  { now, before, version }: Omit<Change, 'key'>,
+): Queued | undefined {
   const matched = before !== undefined && filter.matches(before);
   if (now && filter.matches(now)) return { type: matched ? 'MODIFIED' : 'ADDED', entry: now };
   return matched ? { type: 'DELETED', entry: before.at(version) } : undefined;
@@ -55,6 +60,7 @@ export async function openWatch(resource: Resource, request: ApiRequest): Promis
 /** One watcher's queue. The door pulls batches as fast as its peer reads, and closes the watch when that peer has gone. */
 export class Watch {
   readonly #resource: Resource;
+  readonly #filter: Filter;
   readonly #stops: Cancel[] = [];
   readonly #initial: { events: Queued[]; version: number } | undefined;
   #queue: Queued[] = [];
@@ -67,7 +73,11 @@ export class Watch {
   constructor(resource: Resource, filter: Filter, start: 'everything' | number, timeoutMs: number) {
     const { api, collection, retirement } = resource;
     this.#resource = resource;
-    const onChange = (change: Change): void => this.#enqueue(eventFor(filter, change));
+    this.#filter = filter;
+    const onChange = (change: Change): void => {
+      const event = eventFor(filter, change);
+      this.#enqueue(filter.matchesServed && event?.type === 'MODIFIED' ? { ...event, before: change.before } : event);
+    };
 
     if (start === 'everything') {
       const events: Queued[] = [];
@@ -129,12 +139,26 @@ export class Watch {
     for (const [index, { entry }] of queued.entries()) {
       bytes += entry.json.length;
       if (bytes < BATCH_BYTES && index < queued.length - 1) continue;
-      const batch = queued.slice(from, index + 1);
+      const { matchesServed } = this.#filter;
+      let batch = queued.slice(from, index + 1);
       [from, bytes] = [index + 1, 0];
+      if (matchesServed) batch = await this.#narrow(batch, matchesServed);
+      if (batch.length === 0) continue;
       const served = await this.#resource.present(batch.map((event) => event.entry));
       const events = batch.map((event, at) => ({ type: event.type, json: served[at] ?? event.entry.json }));
       yield { events, version: resumable ? entry.version : 0 };
     }
+  }
+
+  async #narrow(events: Queued[], matchesServed: (entry: Entry) => boolean): Promise<Queued[]> {
+    const entries = events.flatMap(({ entry, before }) => (before ? [entry, before] : [entry]));
+    const selected = new Set(await this.#resource.selectServed(entries, matchesServed));
+    const matches = (entry: Entry): boolean => selected.has(entry);
+    return events.flatMap((event) => {
+      const { entry, before } = event;
+      if (before) return eventFor({ matches }, { now: entry, before, version: entry.version }) ?? [];
+      return matches(entry) ? event : [];
+    });
   }
 
   #enqueue(event: Queued | undefined): void {
