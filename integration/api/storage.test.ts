@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { WebSocket } from 'ws';
 import { parse as parseYaml } from 'yaml';
 import { ConfigMap, Lease, Namespace, Secret } from '#api/kinds';
 import { termOf } from '#api/term';
@@ -181,6 +182,20 @@ describe('reads', () => {
     const resumed = await watch(`resourceVersion=${versionOf(deleted.object)}`);
     await add('b');
     expect(summary([deleted, ...(await resumed.take(1))])).toEqual(['DELETED a', 'ADDED b']);
+  });
+
+  test('a watch over a WebSocket sends each event as one text message', async ({ onTestFinished }) => {
+    const { path } = await workspace();
+    const create = (name: string) => cluster.request('POST', path, { metadata: { name } });
+    await Promise.all(['a', 'b'].map(create));
+    const socket = new WebSocket(`${cluster.url.replace('https', 'wss')}${path}?watch=1`, { agent: cluster.agent });
+    onTestFinished(() => socket.terminate());
+    const events: unknown[] = [];
+    socket.on('message', (data: Buffer, isBinary) => events.push(isBinary || JSON.parse(data.toString())));
+    await until('the present objects', () => events.length === 2);
+    await create('c');
+    await until('the new one', () => events.length === 3);
+    expect(events).toMatchObject(['a', 'b', 'c'].map((name) => ({ type: 'ADDED', object: { metadata: { name } } })));
   });
 
   test('a streaming list of nothing still ends with its bookmark', async () => {

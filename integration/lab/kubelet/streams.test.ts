@@ -153,7 +153,7 @@ test.concurrent.for([
   });
 });
 
-test.concurrent('logs can be cut by lines, bytes and time, stamped, and followed to the end', async (context) => {
+test.concurrent('logs can be cut by lines, bytes and time, stamped, read over a WebSocket, and followed to the end', async (context) => {
   await pods.ready('talker', {
     restartPolicy: 'Never',
     containers: [shell('seq 3; until [ -e /tmp/go ]; do sleep 0.1; done; printf last; sleep 0.5')],
@@ -163,6 +163,16 @@ test.concurrent('logs can be cut by lines, bytes and time, stamped, and followed
   expect(await logs('--tail=2', '--limit-bytes=3', '--since=1h')).toBe('2\n3');
   expect(await logs('--since-time=2999-01-01T00:00:00Z')).toBe('');
   expect(await logs('--tail=1', '--timestamps')).toMatch(/^\d{4}-\S+\.\d{9}\S+ 3\n$/);
+  for (const [protocol, encoding] of [
+    ['binary.k8s.io', 'utf8'],
+    ['base64.binary.k8s.io', 'base64'],
+  ] as const) {
+    const url = `${cluster.url.replace('https', 'wss')}/api/v1/namespaces/default/pods/talker/log`;
+    const socket = new WebSocket(url, protocol, { agent: cluster.agent });
+    let received = '';
+    socket.on('message', (data: Buffer) => (received += Buffer.from(data.toString(), encoding).toString()));
+    expect([(await once(socket, 'close'))[0], received]).toEqual([1000, '1\n2\n3\n']);
+  }
   const pieces = on(spawnKubectl(context, ['logs', '-f', '--tail=1', 'talker']).stdout, 'data', { close: ['end'] });
   let followed = '';
   for await (const [piece] of pieces) {
@@ -216,6 +226,9 @@ test.concurrent("the proxy reaches pods and Services, and keeps the caller's cre
   for (const part of ['QUERY_STRING=q=1', 'kept', 'the body']) expect(seen).toContain(part);
   expect(seen).not.toContain('somebody');
   expect((await cluster.request('GET', `${WEB}:9/proxy/`)).status).toBe(503);
+  // Only a read is sent on to the path with a slash. Nothing listens on this port, so the rest end in 503.
+  const statusOf = async (method: string) => (await cluster.request(method, `${WEB}:9/proxy`)).status;
+  expect(await Promise.all(['GET', 'HEAD', 'OPTIONS', 'PUT'].map(statusOf))).toEqual([301, 301, 503, 503]);
 });
 
 test.concurrent("a node's proxy serves its pods, stats, spec and metrics, and runs commands", async () => {

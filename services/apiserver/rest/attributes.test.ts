@@ -41,6 +41,12 @@ test.each([
   ['application/json;as=Table;v=v9;g=meta.k8s.io,application/json;as=Table;v=v1;g=meta.k8s.io', 'json table'],
   ['text/html,application/json;q=0.5,application/yaml', 'yaml objects'],
 ])('Accept: %s is answered with %s', (accept, expected) => {
-  const { encoding, view } = negotiate(accept, true);
+  const { encoding, view } = negotiate(accept, true, true);
   expect(`${encoding} ${view}`).toBe(expected);
+});
+
+test('a kind without a table is answered in the next form that the client accepts, or with 406', () => {
+  const table = 'application/json;as=Table;v=v1;g=meta.k8s.io';
+  expect(negotiate(`${table},application/json`, true, false).view).toBe('objects');
+  expect(() => negotiate(table, true, false)).toThrow(expect.objectContaining({ code: 406 }));
 });

@@ -33,12 +33,13 @@ function parseRange(range: string): (Presentation & { quality: number })[] {
 }
 
 /** JSON is already in memory, so it wins over protobuf whenever the client accepts both. */
-export function negotiate(accept: string | undefined, hasProtobuf: boolean): Presentation {
+export function negotiate(accept: string | undefined, hasProtobuf: boolean, hasTable: boolean): Presentation {
   if (!accept || accept === 'application/json') return AS_STORED;
   const offers = accept
     .split(',')
     .flatMap(parseRange)
     .filter(({ encoding, view }) => encoding !== 'protobuf' || (view === 'objects' ? hasProtobuf : view === 'metadata'))
+    .filter(({ view }) => view !== 'table' || hasTable)
     .sort((one, other) => other.quality - one.quality);
   const [best] = offers;
   if (!best)

@@ -30,7 +30,7 @@ export class Presenter {
   constructor(resource: Resource, accept: string | undefined, options: URLSearchParams) {
     this.#resource = resource;
     this.#options = options;
-    this.#wanted = negotiate(accept, !resource.definition.custom);
+    this.#wanted = negotiate(accept, !resource.definition.custom, !resource.definition.answer);
   }
 
   get streamType(): string {
@@ -66,6 +66,11 @@ export class Presenter {
         ? json
         : Buffer.from(stringifyJson(this.#showObject({ json, kind }, type === 'BOOKMARK')));
     pieces.push(EVENT_OPENINGS.get(type) as Buffer, shown, EVENT_CLOSING);
+  }
+
+  /** An event for a WebSocket, whose messages need no length in front. */
+  asMessage(event: Buffer): Buffer | string {
+    return this.#wanted.encoding === 'protobuf' ? event.subarray(Uint32Array.BYTES_PER_ELEMENT) : event.toString();
   }
 
   #showObject({ json, kind }: Pick<ObjectOutcome, 'json' | 'kind'>, isBookmark: boolean = false): object {

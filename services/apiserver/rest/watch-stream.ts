@@ -3,6 +3,7 @@ import { booleanOption } from '../registry/options.ts';
 import type { Resource } from '../registry/resource.ts';
 import { openWatch, type WatchBatch } from '../registry/watch.ts';
 import type { ApiRequest } from '../request.ts';
+import { oneWayOffer, sendOneWay } from '../streams/one-way.ts';
 import type { HttpExchange, TakeOver } from './exchange.ts';
 import type { Presenter } from './presenter.ts';
 import { drained, headersFor } from './reply.ts';
@@ -20,9 +21,11 @@ export async function startWatch(
   const isStreamingList = booleanOption(request.options, 'sendInitialEvents');
   // Listening first, because the client may leave while the watch waits to be current.
   let left = http.incoming.socket.destroyed;
-  response.on('close', () => (left = true));
+  const offer = oneWayOffer(http);
+  const connection = offer ? http.incoming.socket : response;
+  connection.on('close', () => (left = true));
   const watch = await openWatch(resource, request);
-  response.on('close', () => watch.close());
+  connection.on('close', () => watch.close());
 
   function piecesOf(batch: WatchBatch): Buffer[] {
     const pieces: Buffer[] = [];
@@ -40,8 +43,28 @@ export async function startWatch(
     return pieces;
   }
 
+  function failure(error: unknown): Buffer {
+    const pieces: Buffer[] = [];
+    presenter.addEvent(pieces, 'ERROR', toJson(asApiError(error, resource.api.log).toStatus()));
+    return Buffer.concat(pieces);
+  }
+
+  /** One for each event. */
+  async function* messages(): AsyncIterable<Buffer | string> {
+    try {
+      for await (const batch of watch.batches()) {
+        const singles = 'events' in batch ? batch.events.map((event) => ({ ...batch, events: [event] })) : [batch];
+        for (const pieces of singles.map(piecesOf))
+          if (pieces.length > 0) yield presenter.asMessage(Buffer.concat(pieces));
+      }
+    } catch (error) {
+      yield presenter.asMessage(failure(error));
+    }
+  }
+
+  if (offer) return () => sendOneWay(offer, messages()).finally(() => watch.close());
   return async () => {
-    const ending: Buffer[] = [];
+    let ending: Buffer | string = '';
     try {
       if (left) return;
       response.writeHead(200, headersFor(request, presenter.streamType)).flushHeaders();
@@ -51,10 +74,10 @@ export async function startWatch(
         if (pieces.length > 0 && !response.write(Buffer.concat(pieces))) await drained(response);
       }
     } catch (error) {
-      presenter.addEvent(ending, 'ERROR', toJson(asApiError(error, resource.api.log).toStatus()));
+      ending = failure(error);
     } finally {
       watch.close();
     }
-    response.end(Buffer.concat(ending));
+    response.end(ending);
   };
 }

@@ -39,7 +39,9 @@ function withPrefixedLinks(page: Buffer, prefix: string): Buffer {
     { decodeEntities: false },
     {
       onattribname: (start, end) => void (isLink = LINK_ATTRIBUTE.test(html.slice(start, end))),
-      onattribdata: (start, end) => void (isLink && leavesProxy(html.slice(start, end), prefix) && cuts.push(start)),
+      onattribdata(start, end) {
+        if (isLink && leavesProxy(html.slice(start, end), prefix)) cuts.push(start);
+      },
       onattribend: ignore,
       onattribentity: ignore,
       oncdata: ignore,

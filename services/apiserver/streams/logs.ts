@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import { badRequest } from '#api/errors';
 import type { Pod } from '#api/types';
 import { openServerStream } from '#rpc/calls';
@@ -7,6 +8,7 @@ import type { ConnectSubresource } from '../registry/definition.ts';
 import { booleanOption, integerOption } from '../registry/options.ts';
 import { chosenContainer } from './containers.ts';
 import { openKubeletStream, targetOf } from './kubelets.ts';
+import { oneWayOffer, sendOneWay } from './one-way.ts';
 
 function atLeast(minimum: number, options: URLSearchParams, name: string): number | undefined {
   const value = integerOption(options, name);
@@ -22,10 +24,26 @@ function sinceMsOf(options: URLSearchParams, nowMs: number): number | undefined 
   return Date.parse(time);
 }
 
+async function sendAsBody(chunks: AsyncIterable<pinnace.Chunk>, response: ServerResponse): Promise<void> {
+  response.writeHead(200, { 'content-type': 'text/plain', 'x-content-type-options': 'nosniff' }).flushHeaders();
+  try {
+    for await (const { data } of chunks) await send(response, data);
+    response.end();
+  } catch (error) {
+    // A log that is cut short must not look complete.
+    response.destroy(error as Error);
+  }
+}
+
+async function* messagesOf(chunks: AsyncIterable<pinnace.Chunk>, protocol: string): AsyncIterable<Uint8Array | string> {
+  for await (const { data } of chunks) yield protocol.includes('base64') ? Buffer.from(data).toString('base64') : data;
+}
+
 export const log: ConnectSubresource<Pod> = {
   type: 'connect',
   verbs: ['get'],
-  async serve(pod, { api, request: { options }, nowMs }, { response }) {
+  async serve(pod, { api, request: { options }, nowMs }, http) {
+    const { response } = http;
     const request = {
       target: targetOf(pod, chosenContainer(pod, options.get('container'))),
       follow: booleanOption(options, 'follow'),
@@ -35,20 +53,15 @@ export const log: ConnectSubresource<Pod> = {
       tailLines: atLeast(0, options, 'tailLines'),
       limitBytes: atLeast(1, options, 'limitBytes'),
     };
+    const offer = oneWayOffer(http);
     const { nodeName } = pod.spec;
     if (!nodeName) return void response.writeHead(204).end();
     const call = await openKubeletStream(api, nodeName, (channel) => {
       const opened = openServerStream(channel, kubeletService.logs, request);
-      response.on('close', () => opened.cancel());
+      (offer ? offer.incoming.socket : response).on('close', () => opened.cancel());
       return opened;
     });
-    response.writeHead(200, { 'content-type': 'text/plain', 'x-content-type-options': 'nosniff' }).flushHeaders();
-    try {
-      for await (const { data } of call as AsyncIterable<pinnace.Chunk>) await send(response, data);
-      response.end();
-    } catch (error) {
-      // A log that is cut short must not look complete.
-      response.destroy(error as Error);
-    }
+    const chunks = call as AsyncIterable<pinnace.Chunk>;
+    await (offer ? sendOneWay(offer, messagesOf(chunks, offer.protocol)) : sendAsBody(chunks, response));
   },
 };

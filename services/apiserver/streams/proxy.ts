@@ -33,7 +33,7 @@ async function relay(
   const { incoming, response, trailingPath, upgrade } = http;
   const prefix = request.path.slice(0, request.path.length - trailingPath.length);
   // Without the slash, a page's relative links would leave the proxy.
-  if (trailingPath === '' && request.verb === 'get' && !upgrade) {
+  if (trailingPath === '' && (incoming.method === 'GET' || incoming.method === 'HEAD') && !upgrade) {
     return void response.writeHead(301, { location: `${prefix}/${queryOf(http)}` }).end();
   }
   const { isHttps, port } = parseProxyTarget(request.name);
