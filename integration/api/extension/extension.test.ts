@@ -30,10 +30,11 @@ describe.concurrent('a custom resource', () => {
     const created = await create('Gadget', 'one', { size: null, stray: 1, extra: { kept: [null] } });
     expect(created.body.spec).toEqual({ size: 3, extra: { kept: [null] } });
     expect(created.headers.warning).toContain('spec.stray');
-    expect(
-      (await request('POST', `${pathOf('Gadget')}?fieldValidation=Strict`, instance('Gadget', 'two', { stray: 1 })))
-        .status,
-    ).toBe(400);
+    const sloppy = JSON.stringify(instance('Gadget', 'two', { stray: 1, size: 1 })).replace('"size":1', '$&,$&');
+    expect((await request('POST', `${pathOf('Gadget')}?fieldValidation=Strict`, sloppy)).body).toMatchObject({
+      code: 400,
+      message: expect.stringContaining('unknown field "spec.stray", duplicate field "spec.size"'),
+    });
     expect(
       (
         await request(
@@ -174,10 +175,11 @@ describe.concurrent('a custom resource', () => {
       });
       return { response: { uid, result: { status: 'Success' }, convertedObjects: objects.map(convert) } };
     });
+    const inMillimetres = { type: 'object', properties: { mm: INTEGER } };
     const draft = definition(
       'Rod',
       version(ANYTHING, { deprecated: true }),
-      version(ANYTHING, { name: 'v2', storage: false }),
+      version(inMillimetres, { name: 'v2', storage: false, selectableFields: [{ jsonPath: '.spec.mm' }] }),
     );
     const clientConfig = { url: `${webhook.url}/convert`, caBundle: btoa(webhook.ca) };
     draft.spec.conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
@@ -189,6 +191,30 @@ describe.concurrent('a custom resource', () => {
     });
     expect(await watch.take(1)).toMatchObject([{ object: { apiVersion: 'lab.example/v2', spec: { mm: 50 } } }]);
     watch.close();
+
+    // A selector reads the version that is asked for, though the stored one has no such field.
+    const selected = `${pathOf('Rod', 'v2')}?fieldSelector=spec.mm%3D70`;
+    const selecting = await watchOverRest(cluster, `${selected}&watch=1`);
+    await Promise.all(['three', 'two'].map((name) => create('Rod', name, { cm: 6 })));
+    const change = (name: string, spec: object) => request('PATCH', `${pathOf('Rod')}/${name}`, { spec }, MERGE);
+    for (const spec of [{ cm: 7 }, { wood: 'oak' }, { cm: 8 }, { cm: 7 }]) await change('two', spec);
+    await change('three', { cm: 7 });
+    expect((await selecting.take(5)).map(({ type, object }) => `${type} ${object.metadata.name}`)).toEqual([
+      'ADDED two',
+      'MODIFIED two',
+      'DELETED two',
+      'ADDED two',
+      'ADDED three',
+    ]);
+    selecting.close();
+    const { body: first } = await request('GET', `${selected}&limit=1`);
+    const { body: second } = await request('GET', `${selected}&limit=1&continue=${first.metadata.continue}`);
+    expect([first.items, second.items]).toMatchObject([
+      [{ metadata: { name: 'three' } }],
+      [{ metadata: { name: 'two' } }],
+    ]);
+    expect(second.metadata.continue).toBeUndefined();
+
     webhook.close();
     const stored = await request('GET', `${pathOf('Rod')}/one`);
     expect(stored.body.spec).toEqual({ cm: 5 });
@@ -200,6 +226,21 @@ describe.concurrent('a custom resource', () => {
       expect.stringContaining('status.storedVersions[0]'),
     ]);
     await cluster.client.delete(CustomResourceDefinition, { name: 'rods.lab.example' });
+  });
+
+  test('is published with the constraints on its values, or as any object if it keeps unknown fields', async () => {
+    const spec = { type: 'string', enum: ['ab', 'abc'], pattern: '^a', minLength: 2 };
+    await define('Dial', version(spec));
+    await define('Sack', version(ANYTHING, { schema: { openAPIV3Schema: ANYTHING } }));
+    const { definitions } = (await request('GET', '/openapi/v2')).body;
+    expect(definitions['example.lab.v1.Dial'].properties).toMatchObject({
+      spec,
+      metadata: { description: expect.any(String) },
+    });
+    expect(definitions['example.lab.v1.Sack']).toEqual({
+      type: 'object',
+      'x-kubernetes-group-version-kind': [{ group: 'lab.example', version: 'v1', kind: 'Sack' }],
+    });
   });
 
   test('goes with its namespace, and takes what it owns along', async () => {

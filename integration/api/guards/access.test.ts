@@ -239,7 +239,7 @@ describe.concurrent('over REST', () => {
       approver.patch(
         CertificateSigningRequest,
         metadata,
-        { status: { conditions: [{ type: 'Approved', status: 'True' }] } },
+        { metadata: { annotations: { ticket: '7' } }, status: { conditions: [{ type: 'Approved', status: 'True' }] } },
         { subresource: 'approval' },
       );
     await grant(
@@ -250,7 +250,7 @@ describe.concurrent('over REST', () => {
     );
     expect(await outcome(approve())).toMatch(/^403 .*not permitted to approve/);
     await grant(admin, 'approver', undefined, rule('approve', 'signers', 'certificates.k8s.io', ['kubernetes.io/*']));
-    expect(await outcome(approve())).toBe('ok');
+    expect((await approve()).metadata.annotations).toEqual({ ticket: '7' });
   });
 
   test('a token stands for its account until the pod that it is bound to is gone', async () => {

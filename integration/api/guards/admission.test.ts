@@ -235,7 +235,9 @@ describe.concurrent.each(DOORS)('through %s', (door) => {
     const write = (name: string, policy: string) =>
       outcome(client.create(ConfigMap, { metadata: { namespace, name, labels: { [name]: policy } } }));
     for (const name of Object.keys(failures)) {
-      expect(await write(name, 'Fail'), name).toMatch(/^500 .*failed calling webhook/);
+      const refusal = await write(name, 'Fail');
+      expect(refusal, name).toMatch(/^500 .*failed calling webhook/);
+      if (name === 'hangs') expect(refusal).toMatch(/no answer from https:\/\/[^/]+\/\S+\?timeout=1s/);
       expect(await write(name, 'Ignore'), name).toBe('ok');
     }
   });

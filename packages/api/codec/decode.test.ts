@@ -140,7 +140,7 @@ test('a key that is given twice is reported, and its last value counts', () => {
     a: [{}, { c: 2 }],
   });
   expect(decode('x: 1\nx: 2', YAML_TYPE, duplicates)).toEqual({ x: 2 });
-  expect(duplicates).toEqual(['a[1].c', 'x']);
+  expect(duplicates).toEqual(['duplicate field "a[1].c"', 'line 2: key "x" already set in map']);
 });
 
 describe('a body that would exhaust the server is refused', () => {

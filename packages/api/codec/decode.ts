@@ -8,7 +8,7 @@ import { parseYaml } from './yaml.ts';
 
 /**
  * Reads a request's body, which may also be a patch, into a JSON value that `normalize` has yet to check.
- * Keys given twice are looked for only when there is a list to push their paths to.
+ * Keys given twice are looked for only when there is a list to push the complaints to.
  */
 export function decodeBody(
   bytes: Uint8Array,
@@ -33,7 +33,7 @@ export function decodeBody(
 
 function readJson(text: string, duplicateFields: string[] | undefined): unknown {
   const value = parseJson(text);
-  duplicateFields?.push(...findDuplicateKeys(text));
+  duplicateFields?.push(...findDuplicateKeys(text).map((path) => `duplicate field "${path}"`));
   return value;
 }
 

@@ -41,16 +41,17 @@ const options: LoadOptions & { maxDepth: number; maxTotalMergeKeys: number } = {
   maxTotalMergeKeys: MAX_MERGED_KEYS,
 };
 
-/** Returns the first document that is not empty. Of a key given twice the last value counts, and the key is noted. */
-export function parseYaml(text: string, duplicateKeys?: string[]): unknown {
+/** Returns the first document that is not empty. Of a key given twice the last value counts, with a complaint. */
+export function parseYaml(text: string, complaints?: string[]): unknown {
   const read = (json: boolean): unknown => loadAll(text, null, { ...options, json }).find((each) => each !== null);
   let document: unknown;
   try {
     document = read(false);
   } catch (error) {
-    const { reason, mark } = error as { reason?: string; mark?: { position: number } };
+    const { reason, mark } = error as { reason?: string; mark?: { position: number; line: number } };
     if (reason !== 'duplicated mapping key') throw error;
-    duplicateKeys?.push(/[^:\s'"]+/.exec(text.slice(mark?.position))?.[0] ?? '');
+    const key = /[^:\s'"]+/.exec(text.slice(mark?.position))?.[0] ?? '';
+    complaints?.push(`line ${(mark?.line ?? 0) + 1}: key "${key}" already set in map`);
     document = read(true);
   }
   if (document === undefined) throw new Error('it is empty');

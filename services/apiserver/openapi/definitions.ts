@@ -24,6 +24,12 @@ export const REFERENCE_PREFIX = '#/components/schemas/';
 const META = 'io.k8s.apimachinery.pkg.apis.meta.v1';
 const EXTENSIONS = 'io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1';
 
+/** The descriptions that the build finds leave out every field whose type is an object. */
+const METADATA_DESCRIPTIONS: Descriptions = {
+  ObjectMeta: "Standard object's metadata.",
+  ListMeta: 'Standard list metadata.',
+};
+
 const PLAIN_SCALARS: Record<string, Definition> = {
   string: { type: 'string' },
   boolean: { type: 'boolean' },
@@ -95,7 +101,7 @@ export class Definitions {
       ...schema.properties,
       apiVersion: { type: 'string', description: text('apiVersion') },
       kind: { type: 'string', description: text('kind') },
-      metadata: { allOf: [this.type(metadata)] },
+      metadata: { allOf: [this.type(metadata)], description: METADATA_DESCRIPTIONS[metadata] },
     };
     return { ...schema, properties, 'x-kubernetes-group-version-kind': [{ group, version, kind }] };
   }
@@ -121,7 +127,7 @@ export class Definitions {
     const zero = { string: '', boolean: false, int32: 0, int64: 0 }[facts.type];
     return {
       ...this.#expression(facts.type, facts.enum),
-      description: this.#descriptions[path],
+      description: this.#descriptions[path] ?? METADATA_DESCRIPTIONS[facts.type],
       default: facts.default ?? (facts.zero === 'sent' ? zero : undefined),
       'x-kubernetes-map-type': facts.atomic ? 'atomic' : undefined,
       'x-kubernetes-list-type': facts.listType,

@@ -25,6 +25,8 @@ export interface DocumentV2 {
   definitions: Record<string, Definition>;
 }
 
+const VALUE_KEYWORD = /^(title|example|enum|pattern|multipleOf|uniqueItems|(exclusiveM|m)(ax|in)[a-zA-Z]+)$/;
+
 export function documentV2(operations: Operation[], definitions: Definitions): DocumentV2 {
   const paths: DocumentV2['paths'] = {};
   for (const operation of operations) (paths[operation.path] ??= {})[operation.method] = operationV2(operation);
@@ -51,11 +53,16 @@ function downgradeAll(entries: [string, Definition][]): Record<string, Definitio
 
 function downgrade(schema: Definition): Definition {
   const { description, format, properties, items, additionalProperties, nullable } = schema;
-  const extensions = Object.fromEntries(Object.entries(schema).filter(([key]) => key.startsWith('x-')));
+  const keywords = (pattern: RegExp): Definition =>
+    Object.fromEntries(Object.entries(schema).filter(([key]) => pattern.test(key)));
+  const extensions = keywords(/^x-/);
   const reference = schema.$ref ?? schema.allOf?.[0]?.$ref;
   if (reference) return { description, $ref: reference.replace(REFERENCE_PREFIX, '#/definitions/'), ...extensions };
   // Clients reject a null, and any field that a schema with properties leaves out.
   if (nullable) return { description, ...extensions };
+  if (schema['x-kubernetes-preserve-unknown-fields'] && schema['x-kubernetes-group-version-kind']) {
+    return { description, type: 'object', ...keywords(/^x-kubernetes-group-version-kind$/) };
+  }
   if (schema['x-kubernetes-preserve-unknown-fields'] || schema['x-kubernetes-embedded-resource']) {
     return { description, type: schema.type === 'object' ? 'object' : undefined, ...extensions };
   }
@@ -65,6 +72,7 @@ function downgrade(schema: Definition): Definition {
     description,
     type: isQuantityOrPort ? 'string' : schema.type,
     format,
+    ...keywords(VALUE_KEYWORD),
     required: required?.length ? required : undefined,
     properties: properties && downgradeAll(Object.entries(properties)),
     items: isObject(items) ? downgrade(items) : undefined,

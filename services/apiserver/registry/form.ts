@@ -42,7 +42,9 @@ export function adopt({ kind, schema, definition }: Form, json: unknown, unknown
 
 /** The fields of a body that will be dropped. The request chooses whether that is ignored, warned of or refused. */
 export class StrayFields {
+  /** Paths. */
   readonly unknown: string[] | undefined;
+  /** Whole complaints. */
   readonly duplicate: string[] | undefined;
   readonly #request: ApiRequest;
 
@@ -53,10 +55,7 @@ export class StrayFields {
 
   report({ kind, version }: Kind): void {
     const request = this.#request;
-    const complaints = [
-      ...(this.duplicate ?? []).map((path) => `duplicate field "${path}"`),
-      ...(this.unknown ?? []).map((path) => `unknown field "${path}"`),
-    ];
+    const complaints = [...(this.unknown ?? []).map((path) => `unknown field "${path}"`), ...(this.duplicate ?? [])];
     if (complaints.length > 0 && fieldValidationOf(request) === 'Strict') {
       const why = `strict decoding error: ${complaints.join(', ')}`;
       if (request.verb === 'patch') throw invalid({ group: '', kind: '' }, '', [fieldError.invalid('patch', '', why)]);

@@ -21,7 +21,9 @@ export async function callWebhook(
   body: unknown,
   timeoutMs: number,
 ): Promise<unknown> {
-  const address = new URL(service ? `https://service${service.path ?? '/'}` : url);
+  const address = new URL(
+    service ? `https://${service.name}.${service.namespace}.svc:${service.port ?? 443}${service.path ?? '/'}` : url,
+  );
   address.searchParams.set('timeout', `${timeoutMs / 1000}s`);
   const ca = caBundle ? Buffer.from(caBundle, 'base64') : undefined;
   return fetchJson(address, { ca, ...(service && routeToService(api, service)) }, body, timeoutMs);

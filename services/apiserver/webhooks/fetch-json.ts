@@ -47,7 +47,9 @@ export async function fetchJson(url: URL, options: RequestOptions, body: unknown
       return await readReply(await replyTo(request, text, signal));
     } catch (error) {
       if (signal.aborted)
-        throw new Error(`no answer from ${url.origin} within ${timeoutMs / 1000}s: deadline exceeded`);
+        throw new Error(
+          `no answer from ${url.origin}${url.pathname}${url.search} within ${timeoutMs / 1000}s: deadline exceeded`,
+        );
       // The server may have closed an idle connection just as it was taken up again.
       if (!request.reusedSocket || !hasCode(error, 'ECONNRESET', 'EPIPE')) throw error;
     }

@@ -8,6 +8,7 @@ import { dnsSubdomainProblems, type NameRule, pathSegmentProblems } from '#api/n
 import { toTime } from '#api/time';
 import type { CertificateSigningRequestCondition, CertificateSigningRequestSpec } from '#api/types';
 import { defineResource, type WriteContext } from '../../registry/definition.ts';
+import { takeMetadata } from '../../registry/status.ts';
 import { ageColumn, NONE, textColumn } from '../columns.ts';
 import { checking, faultsOf, type Field } from '../validation/field.ts';
 
@@ -151,10 +152,11 @@ export const certificateSigningRequests = defineResource(CertificateSigningReque
   subresources: {
     approval: {
       type: 'part',
-      owns: ['status'],
+      owns: ['metadata', 'status'],
       take(request, sent, context) {
         const before = request.status.conditions;
         request.status.conditions = sent.status.conditions;
+        takeMetadata(request, sent);
         stampConditions(request, before, context);
       },
       validate: checking(checkStatus),
