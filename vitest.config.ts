@@ -9,7 +9,9 @@ export default defineConfig({
       {
         test: {
           name: 'unit',
-          include: ['{packages,services,scripts,integration/bench,integration/robustness}/**/*.test.ts'],
+          include: [
+            '{packages,services,scripts,integration/bench,integration/conformance,integration/robustness}/**/*.test.ts',
+          ],
           setupFiles: ['integration/support/seed.ts'],
           isolate: false,
           testTimeout: MINUTE_MS,

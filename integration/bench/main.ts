@@ -2,9 +2,9 @@
 import { spawnSync } from 'node:child_process';
 import { catalog, NODE_PROGRAMS } from '#lab/programs/catalog';
 import { ensurePrograms } from '#lab/programs/ensure';
-import { UserError } from '#process/errors';
 import { testPrograms } from '../support/programs.ts';
 import { runInSandbox } from '../support/sandbox.ts';
+import { runScript } from '../support/script.ts';
 import { parseOptions, usage } from './options.ts';
 
 /** Upstream needs 3.5. It goes first on PATH, where the lab finds it too, so both sides run the same build. */
@@ -25,7 +25,4 @@ async function main(args: string[]): Promise<number> {
   return spawnSync('tsx', measure, { stdio: 'inherit', env }).status ?? 1;
 }
 
-process.exitCode = await main(process.argv.slice(2)).catch((error: unknown) => {
-  console.error(error instanceof UserError ? error.message : error);
-  return 1;
-});
+await runScript(main);
