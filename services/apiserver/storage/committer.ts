@@ -7,13 +7,13 @@ import { messageOf } from '#process/errors';
 import type { Barrier } from './barrier.ts';
 import type { Etcd } from './etcd.ts';
 import { formGroup, MAX_OPERATIONS } from './group.ts';
+import { Proposals } from './proposals.ts';
 import type { Replica } from './replica.ts';
 import type { Transaction } from './transaction.ts';
 import type { Values } from './values.ts';
 import { positionOfDelete } from './versions.ts';
 
 const MAX_WAITING_WRITES = 20_000;
-const COMMIT_TIMEOUT_MS = 10_000;
 /** A proposal that was on its way to a dying leader is never answered. Later groups do not wait for it past this. */
 const STALLED_MS = 500;
 
@@ -42,11 +42,13 @@ export interface CommitterParts {
  */
 export class Committer {
   readonly #parts: CommitterParts;
+  readonly #proposals: Proposals;
   #waiting: Waiting[] = [];
   #busy = false;
 
   constructor(parts: CommitterParts) {
     this.#parts = parts;
+    this.#proposals = new Proposals(parts.etcd, parts.clock);
   }
 
   /** Resolves to false if something that the transaction read has changed. Either way, memory then shows the result. */
@@ -84,9 +86,8 @@ export class Committer {
   }
 
   async #send(group: Waiting[]): Promise<ITxnResponse> {
-    const { etcd, barrier } = this.#parts;
     // A write sent into the dark would have an unknown outcome. One that is held back has a known one.
-    if (!etcd.healthy) await barrier.pass();
+    if (!this.#proposals.areAnswered) await this.#parts.barrier.pass();
     let position = 0;
     const success = group.map(({ transaction }) => {
       const request = this.#toRequest(transaction, position);
@@ -95,7 +96,7 @@ export class Committer {
     });
     groupSizes.observe(group.length);
     try {
-      return await etcd.call(COMMIT_TIMEOUT_MS, ({ kv }, options) => kv.txn({ success }, options));
+      return await this.#proposals.send({ success });
     } catch (error) {
       const why = messageOf(error);
       throw /too large|larger than max/.test(why)

@@ -2,6 +2,7 @@ import { type CallOptions, InterceptingCall, type Interceptor } from '@grpc/grpc
 import { noop } from 'cockatiel';
 import { Etcd3, type IOptions } from 'etcd3';
 import type { Clock } from '#process/clock';
+import { messageOf } from '#process/errors';
 import type { Reloadable } from '#process/reloads';
 import { CHANNEL_OPTIONS } from '#rpc/channel';
 import type { TlsIdentity } from '#rpc/identity';
@@ -68,7 +69,8 @@ export class Etcd {
       this.#healthy = true;
       return reply;
     } catch (error) {
-      this.#leave(member.client);
+      // A member that says so has come through an election, and the next in turn may be the one that was lost.
+      if (!messageOf(error).includes('leader changed')) this.#leave(member.client);
       throw error;
     }
   }
