@@ -7,6 +7,7 @@ import { poll } from '../../host/poll.ts';
 import { type Budget, budgetFiles, type Hierarchy, parseHierarchies, weightFiles } from './hierarchies.ts';
 
 const NEEDED_CONTROLLERS = ['cpu', 'memory', 'pids'];
+const MAX_DELEGATION_TRIES = 1000;
 const REMOVAL_LIMIT_MS = 30_000;
 
 const words = (folder: string, file: string): string[] => readFileSync(join(folder, file), 'utf8').match(/\S+/g) ?? [];
@@ -27,8 +28,7 @@ function makeCgroup({ controllers }: Hierarchy, folder: string): void {
   }
 }
 
-/** In version 2 a cgroup may have processes or hand controllers to its children, not both. */
-function delegate(folder: string, leaf: string): void {
+function moveProcesses(folder: string, leaf: string): void {
   for (const pid of words(folder, 'cgroup.procs')) {
     mkdirSync(join(folder, leaf), { recursive: true });
     try {
@@ -37,8 +37,24 @@ function delegate(folder: string, leaf: string): void {
       if (!hasCode(error, 'ESRCH')) throw error;
     }
   }
-  const controllers = words(folder, 'cgroup.controllers').map((name) => `+${name}`);
-  writeFileSync(join(folder, 'cgroup.subtree_control'), controllers.join(' '));
+}
+
+/** In version 2 a cgroup may have processes or hand controllers to its children, not both. */
+function delegate(folder: string, leaf: string): void {
+  // The machine's own root is exempt, and has the kernel's threads, which cannot move. It alone lacks this file.
+  const isExempt = !existsSync(join(folder, 'cgroup.type'));
+  const controllers = words(folder, 'cgroup.controllers').filter(
+    (name) => !isExempt || NEEDED_CONTROLLERS.includes(name),
+  );
+  for (let tries = 1; ; tries++) {
+    if (!isExempt) moveProcesses(folder, leaf);
+    try {
+      return writeFileSync(join(folder, 'cgroup.subtree_control'), controllers.map((name) => `+${name}`).join(' '));
+    } catch (error) {
+      // A process was born or has entered meanwhile, or one that is exiting still counts.
+      if (!hasCode(error, 'EBUSY') || tries === MAX_DELEGATION_TRIES) throw error;
+    }
+  }
 }
 
 /**
@@ -51,7 +67,7 @@ function parentOf({ version, own, mountPoint }: Hierarchy): string {
     const shared = words(folder, 'cgroup.subtree_control');
     if (NEEDED_CONTROLLERS.every((name) => shared.includes(name))) return folder;
   }
-  // There is none in a container, whose root cgroup holds its processes.
+  // There is none in a container, whose root cgroup holds its processes, or where nothing has needed them yet.
   delegate(mountPoint, 'init');
   return mountPoint;
 }
