@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cgroupMounts } from '#lab/ground/namespaces/boot-script';
 import { Cgroup, removeCgroups } from '#lab/ground/namespaces/cgroups';
+import { LAB_WEIGHT } from '#lab/ground/namespaces/ground';
 import { ensurePrograms } from '#lab/programs/ensure';
 import { systemClock } from '#process/clock';
 
@@ -12,6 +13,7 @@ import { systemClock } from '#process/clock';
 export async function runInSandbox(command: string[], env: NodeJS.ProcessEnv): Promise<number> {
   const init = (await ensurePrograms(['catatonit'], console.log)).path('catatonit');
   const cgroup = Cgroup.forLab(`pinnace-sandbox-${process.pid}`).create();
+  cgroup.weighAs(LAB_WEIGHT);
   const mounts = `set -e
 # runc would find the old hierarchies among the mounts even when they are covered.
 umount --recursive /sys/fs/cgroup

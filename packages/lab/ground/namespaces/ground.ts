@@ -20,7 +20,7 @@ import { cutRules, machineName, publishApiRule } from './rules.ts';
 import { subnetPrefix } from './subnets.ts';
 
 /** On a busy machine a cgroup competes as one process, however many it holds. A lab has about this many at work. */
-const LAB_WEIGHT = 8;
+export const LAB_WEIGHT = 8;
 const FIRST_HOST_BYTE = 10;
 /** Load balancers have the subnet's last 32 addresses. */
 const FIRST_LOAD_BALANCER_BYTE = 224;
