@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { HELLO_IMAGE } from '#lab/images/builtin';
 import { ensurePrograms } from '#lab/programs/ensure';
 import type { Report } from '#lab/scenario/scenario';
 import type { Status } from '#lab/supervisor/protocol';
@@ -109,6 +110,65 @@ test('a watch goes on when the etcd member that serves it is cut off', async () 
   }
   watch.close();
 }, 120_000);
+
+describe('when the host of the leading controller-manager is lost', () => {
+  const NAMESPACE = 'succession';
+  const kubectl = (...args: string[]) => cluster.kubectl('--namespace', NAMESPACE, '--request-timeout=5s', ...args);
+  const leader = async () => {
+    const holder = await kubectl(
+      'get',
+      '-nkube-system',
+      'lease/kube-controller-manager',
+      '-ojsonpath={..holderIdentity}',
+    );
+    return holder.split('_')[0];
+  };
+  const pods = () =>
+    kubectl('get', 'pods', '-ojsonpath={range .items[*]}{.metadata.uid}{.metadata.deletionTimestamp} {end}');
+  const scaleTo = async (count: number) => {
+    await until('a write', () => kubectl('scale', 'deployment/app', `--replicas=${count}`));
+    await until(
+      `${count} pods`,
+      async () => (await kubectl('get', 'deploy/app', '-ojsonpath={..readyReplicas}')) === `${count}`,
+    );
+  };
+  /** Waits until a node's Lease could have run out twice under whoever leads now. */
+  const outlastLeases = async () => {
+    const renewals = new Set<string>();
+    const renewal = () => kubectl('get', '-nkube-node-lease', 'lease/node-1', '-ojsonpath={..renewTime}');
+    await until('8 renewals', async () => renewals.add(await renewal()).size > 8);
+  };
+  beforeAll(async () => {
+    await kubectl('create', 'namespace', NAMESPACE);
+    await kubectl('create', 'deployment', 'app', `--image=${HELLO_IMAGE}`);
+  });
+  afterAll(() => kubectl('delete', 'namespace', NAMESPACE, '--wait=false').then(() => {}));
+
+  test.each(['kill', 'partition'])('by %s, no pod of a healthy node is evicted', async (fault) => {
+    await scaleTo(3);
+    const [before, lost] = await Promise.all([pods(), until('a leader', leader)]);
+    await cluster.pinnace('chaos', fault, lost);
+    await until('another leader', async () => ![lost, ''].includes(await leader()));
+    await outlastLeases();
+    expect(await until('the pods', pods)).toBe(before);
+  });
+
+  test('by a freeze, the deposed leader wakes to work that is undone in its cache, and writes nothing', async () => {
+    await scaleTo(3);
+    const deposed = await until('a leader', leader);
+    await cluster.pinnace('chaos', 'pause', `${deposed}/controller-manager`);
+    await scaleTo(5);
+    const path = `/api/v1/namespaces/${NAMESPACE}/pods`;
+    const { resourceVersion } = (await cluster.request<any>('GET', path)).body.metadata;
+    const watch = await watchOverRest(cluster, `${path}?watch=1&resourceVersion=${resourceVersion}`);
+    await cluster.pinnace('chaos', 'resume', `${deposed}/controller-manager`);
+    await outlastLeases();
+    await kubectl('run', 'marker', `--image=${HELLO_IMAGE}`);
+    expect((await watch.take(1))[0].object.metadata.name).toBe('marker');
+    expect(await leader()).not.toBe(deposed);
+    watch.close();
+  });
+});
 
 async function runScenario(
   name: string,
