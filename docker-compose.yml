@@ -11,12 +11,15 @@ x-host: &host
   depends_on:
     keys: { condition: service_completed_successfully }
   cap_drop: [ALL]
+  # For the agent, which drops packets in a partition. It uses SETPCAP to start its process without either.
+  cap_add: [NET_ADMIN, SETPCAP]
 
 x-node: &node
   <<: *host
   # A node runs containers itself.
   privileged: true
   cap_drop: []
+  cap_add: []
   cgroup: private
   tmpfs: ['/run:exec']
   sysctls: { net.ipv4.ip_forward: 1 }
@@ -83,27 +86,39 @@ services:
   node-1:
     <<: *node
     hostname: node-1
-    volumes: ['node-1:/var/lib/pinnace']
+    volumes: ['node-1:/var/lib/pinnace', 'boots:/boots']
 
   node-2:
     <<: *node
     hostname: node-2
-    volumes: ['node-2:/var/lib/pinnace']
+    volumes: ['node-2:/var/lib/pinnace', 'boots:/boots']
 
   node-3:
     <<: *node
     hostname: node-3
-    volumes: ['node-3:/var/lib/pinnace']
+    volumes: ['node-3:/var/lib/pinnace', 'boots:/boots']
+
+  # More nodes, which join by token: `docker compose up --detach --scale worker=2`.
+  worker:
+    <<: *node
+    command: pinnace container worker
+    deploy: { replicas: 0 }
+    volumes: [/var/lib/pinnace, 'boots:/boots', 'invitation:/invitation:ro']
 
   lab:
     <<: *host
-    command: pinnace container lab --app-port ${PINNACE_APP_PORT:-30080}
+    command: >-
+      pinnace container lab --app-port ${PINNACE_APP_PORT:-30080} --dashboard-port ${PINNACE_DASHBOARD_PORT:-8001}
+    cap_add: [SETPCAP]
     hostname: lab
     environment:
       KUBECONFIG: /var/lib/pinnace/pki/kubeconfig
-    volumes: ['lab:/var/lib/pinnace']
+      XDG_STATE_HOME: /var/lib
+    volumes: ['lab:/var/lib/pinnace', 'boots:/boots', 'invitation:/invitation']
     tmpfs: [/run]
-    ports: ['127.0.0.1:${PINNACE_APP_PORT:-30080}:30080']
+    ports:
+      - 127.0.0.1:${PINNACE_APP_PORT:-30080}:30080
+      - 127.0.0.1:${PINNACE_DASHBOARD_PORT:-8001}:${PINNACE_DASHBOARD_PORT:-8001}
     healthcheck: { <<: *check, test: 'test -e /run/ready' }
 
 volumes:
@@ -117,3 +132,5 @@ volumes:
   node-2:
   node-3:
   lab:
+  boots:
+  invitation:

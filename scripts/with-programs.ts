@@ -15,6 +15,7 @@ try {
       testPrograms.upstream,
       testPrograms.redis,
       testPrograms.chromium,
+      testPrograms.systemd,
     ],
     console.log,
   );

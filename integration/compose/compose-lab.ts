@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { DockerComposeEnvironment, Wait } from 'testcontainers';
 import { USER_KUBECONFIG } from '#lab/compose/keys';
 import { run } from '#lab/host/run';
@@ -22,6 +23,9 @@ export interface ComposeLab {
   readonly docker: (...args: string[]) => Promise<string>;
   readonly compose: (...args: string[]) => Promise<string>;
   readonly kubectl: (...args: string[]) => Promise<string>;
+  /** In the `lab` container. */
+  readonly pinnace: (...args: string[]) => Promise<string>;
+  readonly loadImage: (archive: Buffer) => Promise<string>;
   readonly destroy: () => Promise<void>;
 }
 
@@ -32,15 +36,18 @@ export async function composeLab(): Promise<ComposeLab> {
   const userId = process.getuid?.() || NOBODY;
   if (userId === NOBODY) chownSync(folder, NOBODY, NOBODY);
   const kubeconfig = join(folder, USER_KUBECONFIG);
-  const [apiPort, appPort] = await freePorts(2);
+  const [apiPort, appPort, dashboardPort] = await freePorts(3);
   const settings = {
     PINNACE_IMAGE: project,
     PINNACE_KUBECONFIG_FOLDER: folder,
     PINNACE_API_PORT: String(apiPort),
     PINNACE_APP_PORT: String(appPort),
+    PINNACE_DASHBOARD_PORT: String(dashboardPort),
   };
   const kubectl = (await ensurePrograms(['kubectl'], console.log)).path('kubectl');
-  const docker = (...args: string[]): Promise<string> => run(['docker', ...args], { ...process.env, ...settings });
+  const env = { ...process.env, ...settings };
+  const docker = (...args: string[]): Promise<string> => run(['docker', ...args], env);
+  const inLab = ['docker', 'exec', '--interactive', `${project}-lab-1`, 'pinnace'];
   const compose = (...args: string[]): Promise<string> => docker('compose', '--project-name', project, ...args);
   const environment = new DockerComposeEnvironment('.', 'docker-compose.yml')
     .withProjectName(project)
@@ -58,6 +65,8 @@ export async function composeLab(): Promise<ComposeLab> {
     docker,
     compose,
     kubectl: (...args) => run([kubectl, '--kubeconfig', kubeconfig, '--cache-dir', join(folder, 'cache'), ...args], {}),
+    pinnace: (...args) => run([...inLab, ...args], env),
+    loadImage: (archive) => run([...inLab, 'image', 'load', '-'], env, Readable.from([archive])),
     async destroy() {
       await compose('down', '--volumes', '--timeout', '0', '--rmi', 'all');
       rmSync(folder, { recursive: true });

@@ -5,6 +5,9 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { Node, Pod } from '#api/types';
 import { HELLO_IMAGE } from '#lab/images/builtin';
+import type { Report } from '#lab/scenario/scenario';
+import type { Status } from '#lab/supervisor/protocol';
+import { loadedImageArchive, runLoadedImage } from '../support/images.ts';
 import { until } from '../support/until.ts';
 import { type ComposeLab, composeLab } from './compose-lab.ts';
 
@@ -59,12 +62,19 @@ const untilServing = (count: number) =>
     RECOVERY_LIMIT_MS,
   );
 
-const untilNodesReady = () =>
+const untilNodesReady = (count = 3) =>
   until(
     'every node to take pods',
-    async () => (await list<Node>('nodes')).filter((node) => isReady(node) && !node.spec?.taints?.length).length === 3,
+    async () =>
+      (await list<Node>('nodes')).filter((node) => isReady(node) && !node.spec?.taints?.length).length === count,
     RECOVERY_LIMIT_MS,
   );
+
+const status = async () => JSON.parse(await lab.pinnace('status', '-o', 'json')) as Status;
+const untilAllOn = () =>
+  until('every agent', async () => (await status()).hosts.every(({ state }) => state === 'on'), RECOVERY_LIMIT_MS);
+const isFenced = async (node: string) =>
+  (await lab.kubectl('get', 'node', node, '-ojsonpath={..taints}')).includes('shutdown');
 
 /** Runs a script in a new pod on a node, and gives the lines that it printed. */
 async function inPod(name: string, nodeName: string, script: string) {
@@ -89,7 +99,15 @@ test('the kubeconfig belongs to the owner of the folder, and ports are published
   const { uid, mode } = statSync(lab.kubeconfig);
   expect([uid, mode & 0o777]).toEqual([lab.userId, 0o600]);
   const published = (await lab.compose('ps', '--format', '{{.Ports}}')).match(/\S+(?=:\d+->)/g);
-  expect(published).toEqual(['127.0.0.1', '127.0.0.1']);
+  expect(published).toEqual(Array(3).fill('127.0.0.1'));
+});
+
+test('no container has the Docker socket, and the control plane has no capabilities', async () => {
+  const containers = lines(await lab.compose('ps', '--quiet'));
+  const mounts = await lab.docker('inspect', '--format={{range .Mounts}}{{println .Type}}{{end}}', ...containers);
+  expect(new Set(mounts.match(/\w+/g))).toEqual(new Set(['volume']));
+  const capabilities = 'grep CapEff /proc/$(busybox pidof etcd)/status';
+  expect(await lab.compose('exec', '-T', 'etcd', 'sh', '-c', capabilities)).toMatch(/^CapEff:\s+0+$/m);
 });
 
 test('a container has its own keys and no others', async () => {
@@ -97,14 +115,14 @@ test('a container has its own keys and no others', async () => {
     lines(await lab.compose('exec', '-T', service, 'grep', '-rlE', 'PRIVATE KEY|client-key', '/var/lib/pinnace/pki'))
       .map((path) => path.split('/').at(-1))
       .sort();
-  expect(await keysOf('etcd')).toEqual(['etcd.key']);
-  expect(await keysOf('scheduler')).toEqual(['scheduler-nats.key', 'scheduler.kubeconfig']);
+  expect(await keysOf('etcd')).toEqual(['agent.kubeconfig', 'etcd.key']);
+  expect(await keysOf('scheduler')).toEqual(['agent.kubeconfig', 'scheduler-nats.key', 'scheduler.kubeconfig']);
   for (const key of await keysOf('node-1')) expect(key).toMatch(/^kube(let|-proxy)/);
 });
 
 test('the image has kubectl and pinnace, so the machine needs only Docker', async () => {
   expect(lines(await lab.compose('exec', '-T', 'lab', 'kubectl', 'get', 'nodes', '-oname'))).toHaveLength(3);
-  expect(await lab.compose('exec', '-T', 'lab', 'pinnace', 'timeline')).toMatch(/node-2\/kubelet +pod-ready/);
+  expect(await lab.pinnace('timeline')).toMatch(/node-2\/kubelet +pod-ready/);
 });
 
 test('a Service takes its pods in exact turn, and under affinity keeps a client on one', async () => {
@@ -130,6 +148,8 @@ test(
     do expect(await answers(3)).toEqual(Array(3).fill(expect.stringMatching(/^hello-/)));
     while (nodesOf(await readyPods()).filter((node) => node !== 'node-2').length < 3);
     expect(nodesOf(await untilServing(3))).not.toContain('node-2');
+    await until('node-2 to be known as off', () => isFenced('node-2'));
+    await expect(lab.pinnace('chaos', 'start', 'node-2')).rejects.toThrow('the agent of node-2 does not answer');
 
     await lab.compose('start', 'node-2');
     await untilNodesReady();
@@ -145,6 +165,8 @@ test(
     await lab.compose('pause', 'node-1');
     await until('node-1 to be left', async () => !nodesOf(await readyPods()).includes('node-1'));
     await untilServing(6);
+    await until('its agent to be missed', async () => /node-1 .* unreachable/.test(await lab.pinnace('status')));
+    expect(await isFenced('node-1')).toBe(false);
     await lab.compose('unpause', 'node-1');
     await untilNodesReady();
     const before = await untilServing(6);
@@ -155,6 +177,85 @@ test(
     for (const service of CONTROL_PLANE.toSorted()) await lab.docker('start', `${lab.project}-${service}-1`);
     await until('a write', () => lab.kubectl('scale', 'deployment/hello', '--replicas=7'), RECOVERY_LIMIT_MS);
     expect(names(await untilServing(7))).toEqual(expect.arrayContaining(names(before)));
+  },
+  FAULT_LIMIT_MS,
+);
+
+test(
+  'the app answers while all else is paused, and the cluster works after that and after a restart of everything',
+  async () => {
+    const before = names(await readyPods());
+    await lab.compose('pause', ...CONTROL_PLANE);
+    expect((await answers(7)).sort()).toEqual(before);
+    await lab.compose('pause', 'lab');
+    await lab.compose('unpause', 'lab', ...CONTROL_PLANE);
+    expect(names(await untilServing(7))).toEqual(before);
+
+    await lab.compose('restart', 'lab', ...CONTROL_PLANE, ...NODES);
+    await until('a write', () => lab.kubectl('scale', 'deployment/hello', '--replicas=3'), RECOVERY_LIMIT_MS);
+    await untilAllOn();
+    await untilNodesReady();
+    await untilServing(3);
+  },
+  FAULT_LIMIT_MS,
+);
+
+test(
+  'pinnace chaos cuts the power, the network and single processes, also from the dashboard',
+  async () => {
+    const isHeard = async (from: string, to: string) =>
+      (await lab.compose('exec', '-T', from, 'sh', '-c', `busybox nc -w 1 ${to} 9 2>&1 || :`)).includes('refused');
+    await lab.pinnace('chaos', 'partition', 'scheduler', 'nats');
+    expect(await Promise.all([isHeard('scheduler', 'nats'), isHeard('scheduler', 'etcd')])).toEqual([false, true]);
+
+    const link = new URL(await lab.pinnace('dashboard'));
+    const headers = { authorization: `Bearer ${link.hash.slice(1)}`, 'content-type': 'application/json' };
+    const body = JSON.stringify({ action: 'kill', target: 'node-3' });
+    expect((await fetch(`${link.origin}/api/view`)).status).toBe(401);
+    expect((await fetch(`${link.origin}/api/faults`, { method: 'POST', headers, body })).status).toBe(200);
+    await lab.pinnace('chaos', 'pause', 'nats/nats');
+    const faults = ['pause nats/nats', 'kill node-3', 'partition scheduler nats'];
+    expect(await (await fetch(`${link.origin}/api/view`, { headers })).json()).toMatchObject({ faults });
+    expect(await lab.compose('exec', '-T', 'node-3', 'busybox', 'ps')).not.toMatch(/containerd|kubelet|httpd|pause/);
+    expect(await isHeard('node-1', 'node-3')).toBe(false);
+    await until('node-3 to be known as off', () => isFenced('node-3'));
+    await until('node-3 to be left', async () => !nodesOf(await untilServing(3)).includes('node-3'));
+
+    await lab.pinnace('chaos', 'heal');
+    expect(await isHeard('scheduler', 'nats')).toBe(true);
+    await untilNodesReady();
+    await until('the record', async () => (await lab.pinnace('timeline')).includes('node-3 was killed'));
+    const scenario = '/usr/local/lib/pinnace/examples/scenarios/node-loss.yaml';
+    // How many requests are late, and so the verdict, depends on how busy the machine is.
+    await lab.pinnace('chaos', 'run', scenario, '--patience=10', '--report=/tmp/report').catch(() => {});
+    const { checks } = JSON.parse(await lab.compose('exec', '-T', 'lab', 'cat', '/tmp/report/report.json')) as Report;
+    expect(checks.filter(({ name }) => !name.includes('% of the requests')).map(({ passed }) => passed)).toEqual([
+      true,
+      true,
+    ]);
+    await untilNodesReady();
+  },
+  FAULT_LIMIT_MS,
+);
+
+test(
+  'workers join by token, get the loaded images, write to the timeline, and go when they are scaled down',
+  async () => {
+    const scale = (count: number) =>
+      lab.compose('up', '--detach', '--wait', '--no-deps', '--scale', `worker=${count}`, 'worker');
+    expect(await lab.loadImage(await loadedImageArchive())).toContain(`on ${NODES.join(', ')}`);
+    await scale(2);
+    await untilNodesReady(5);
+    for (const node of ['node-1', 'worker-2']) await runLoadedImage(lab.kubectl, node);
+    expect(await inPod('guest', 'worker-1', 'wget -qO- http://hello')).toEqual([expect.stringMatching(/^hello-/)]);
+    expect(await lab.kubectl('get', 'csr', '-ojsonpath={..username}')).toContain('system:bootstrap:');
+    expect(await lab.pinnace('timeline', '--host', 'worker-1')).toContain('worker-1/kubelet');
+
+    await scale(1);
+    const nodes = async () => (await list<Node>('nodes')).map(({ metadata }) => metadata.name);
+    await until('a worker to go', async () => (await nodes()).length === 4, RECOVERY_LIMIT_MS);
+    await untilAllOn();
+    await untilNodesReady(4);
   },
   FAULT_LIMIT_MS,
 );
@@ -174,7 +275,8 @@ test(
     await lab.up().finally(() => lab.docker('network', 'rm', `${lab.project}_squatter`));
 
     expect(await lab.kubectl('-n', 'kept', 'get', 'secret', 'note', '-ojsonpath={.data.text}')).toBe(btoa('hello'));
-    await untilServing(7);
+    await untilServing(3);
+    await until('the worker to be forgotten', async () => (await list<Node>('nodes')).length === 3, RECOVERY_LIMIT_MS);
     expect((await addresses())?.filter((address) => !before?.includes(address))).toHaveLength(3);
   },
   FAULT_LIMIT_MS,

@@ -1,13 +1,12 @@
 // The main job, as a user does it: bin/pinnace and kubectl. Each test goes on from the one before.
 import { spawn } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { Pod } from '#api/types';
 import { ClusterFolder } from '#lab/cluster/folder';
-import { file, imageArchive } from '#lab/images/archive';
-import { ensurePrograms } from '#lab/programs/ensure';
 import { type Cluster, startCluster } from '../support/cluster.ts';
+import { loadedImageArchive, runLoadedImage } from '../support/images.ts';
 import { fetchText, machineState } from '../support/machine.ts';
 import { until } from '../support/until.ts';
 
@@ -140,25 +139,15 @@ test("a killed node's pods move while the Service keeps answering, and `why` tel
 });
 
 test('a loaded image reaches present and future nodes, and a node has its own budget', async () => {
-  const busybox = readFileSync((await ensurePrograms(['busybox'], console.error)).path('busybox'));
-  const config = { Cmd: ['/busybox', 'echo', 'loaded'] };
-  const image = { name: 'example.test/loaded:1', entries: [file('busybox', busybox, 0o755)], config };
   const archive = join(cluster.dir, 'loaded.tar');
-  writeFileSync(archive, await imageArchive(image, process.arch === 'x64' ? 'amd64' : process.arch));
+  writeFileSync(archive, await loadedImageArchive());
   await expect(cluster.pinnace('image', 'load', 'examples/hello.yaml')).rejects.toThrow(
     'cannot load examples/hello.yaml',
   );
   await cluster.pinnace('image', 'load', archive);
   await cluster.pinnace('node', 'add', '--memory', '1Gi');
 
-  for (const nodeName of ['node-1', 'node-4']) {
-    const spec = { nodeName, restartPolicy: 'Never', containers: [{ name: 'main', image: image.name }] };
-    await cluster.apply({ apiVersion: 'v1', kind: 'Pod', metadata: { name: nodeName, namespace: 'default' }, spec });
-    await until(
-      `the image to run on ${nodeName}`,
-      async () => (await cluster.kubectl('logs', nodeName)) === 'loaded\n',
-    );
-  }
+  for (const node of ['node-1', 'node-4']) await runLoadedImage(cluster.kubectl, node);
   const limit = 'cd /sys/fs/cgroup; cat memory.max 2>/dev/null || cat memory/memory.limit_in_bytes';
   expect(await cluster.pinnace('node', 'exec', 'node-4', '--', 'sh', '-c', `hostname; ${limit}`)).toBe(
     `node-4\n${2 ** 30}\n`,

@@ -1,13 +1,16 @@
 // Three machines on three subnets, as network namespaces. This one's is the router.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ensurePrograms } from '#lab/programs/ensure';
-import { PINNACE, succeed } from '../support/cluster.ts';
+import type { Status } from '#lab/supervisor/protocol';
+import { attempt, PINNACE, succeed } from '../support/cluster.ts';
+import { loadedImageArchive, runLoadedImage } from '../support/images.ts';
 import { fetchText, shell } from '../support/machine.ts';
+import { testPrograms } from '../support/programs.ts';
 import { until } from '../support/until.ts';
 
 const NAMES = ['control', 'east', 'west'];
@@ -84,8 +87,58 @@ test('machines join, and pods and Services work across their subnets, with full-
   );
 });
 
+const status = async () => JSON.parse(await pinnace('control', 'status', '-o', 'json')) as Status;
+/** Whether a machine answers another at all, if only to refuse. */
+async function isHeard(from: string, to: string): Promise<boolean> {
+  const knock = `require('net').connect(9, process.argv[1]).setTimeout(1500, () => process.exit(1)).on('error', () => {})`;
+  const address = `192.168.${NAMES.indexOf(to)}.2`;
+  return (await attempt('nsenter', [...enter(from), process.execPath, '-e', knock, address])).code === 0;
+}
+
+test('images and the timeline reach the machines that have joined', async () => {
+  await expect(pinnace('control', 'image', 'load', 'examples/hello.yaml')).rejects.toThrow('cannot load');
+  await pinnace('control', 'chaos', 'kill', 'west');
+  writeFileSync(join(scratch, 'loaded.tar'), await loadedImageArchive());
+  expect(await pinnace('control', 'image', 'load', join(scratch, 'loaded.tar'))).toMatch(/ on east\n/);
+  await pinnace('control', 'chaos', 'start', 'west');
+  await kubectl('wait', '--for=condition=Ready', 'node/west');
+  await until('west to lose its taints', async () => !(await kubectl('get', 'node/west', '-ojsonpath={..taints}')));
+  for (const node of ['east', 'west']) await runLoadedImage(kubectl, node);
+  expect(await pinnace('control', 'timeline', '--host', 'west')).toMatch(/west\/kubelet +pod-ready/);
+});
+
+test('chaos reaches them too: a killed one is silent and known to be off, and a partition spares the others', async () => {
+  await pinnace('control', 'chaos', 'partition', 'east', 'west');
+  await pinnace('control', 'chaos', 'kill', 'east/kube-proxy');
+  expect((await status()).faults).toEqual(['kill east/kube-proxy', 'partition east west']);
+  expect(await Promise.all([isHeard('west', 'east'), isHeard('west', 'control')])).toEqual([false, true]);
+  await expect(pinnace('control', 'chaos', 'loss', 'lab')).rejects.toThrow('lab shares its address with control-1');
+  await pinnace('control', 'chaos', 'heal');
+  expect(await isHeard('west', 'east')).toBe(true);
+
+  await pinnace('control', 'chaos', 'kill', 'east');
+  expect(await Promise.all([isHeard('west', 'east'), isHeard('control', 'east')])).toEqual([false, false]);
+  await until('east to be fenced', async () =>
+    (await kubectl('get', 'node/east', '-ojsonpath={..taints}')).includes('shutdown'),
+  );
+  await pinnace('control', 'chaos', 'start', 'east');
+  await kubectl('wait', '--for=condition=Ready', 'node/east');
+});
+
+test('the systemd unit is sound', async () => {
+  const unit = join(scratch, 'pinnace@default.service');
+  copyFileSync('examples/systemd/pinnace@.service', unit);
+  const analyze = (await ensurePrograms([testPrograms.systemd], console.error)).path('systemd-analyze');
+  // It only warns of a setting that it does not know.
+  expect(await attempt(analyze, ['verify', '--man=no', unit])).toMatchObject({
+    code: 0,
+    stderr: expect.not.stringContaining('pinnace'),
+  });
+});
+
 test('a machine comes back without a token, and one that leaves is as it was', async () => {
   await pinnace('west', 'down');
+  await expect(pinnace('control', 'chaos', 'pause', 'west')).rejects.toThrow('the agent of west');
   expect(await pinnace('west', 'up')).toContain('is a node of https://192.168.0.2:6443 again');
   await pinnace('west', 'leave');
   await until(
@@ -97,6 +150,8 @@ test('a machine comes back without a token, and one that leaves is as it was', a
     10_000,
   );
   expect(existsSync(join(scratch, 'west'))).toBe(false);
+  await kubectl('delete', 'node', 'west');
+  await until('west to be forgotten', async () => !(await status()).hosts.some(({ name }) => name === 'west'));
 });
 
 test('a machine that has joined renews its certificates by itself', async () => {

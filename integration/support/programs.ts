@@ -51,6 +51,7 @@ export const testPrograms = {
       files: { chromium: 'usr/lib/chromium/chromium' },
     },
   },
+  systemd: { name: 'systemd', commands: ['systemd-analyze'], source: { kind: 'apt', package: 'systemd' } },
   haproxy: { name: 'haproxy', commands: ['haproxy'], source: { kind: 'apt', package: 'haproxy' } },
   wrk: { name: 'wrk', commands: ['wrk'], source: { kind: 'apt', package: 'wrk' } },
 } as const satisfies Record<string, Program>;

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, relative, resolve } from 'node:path';
 import { Command } from 'commander';
@@ -82,8 +83,11 @@ const cli: Cli = {
   setExitCode: (code) => void (process.exitCode = code),
 };
 
+const { version } = JSON.parse(readFileSync(resolve(__dirname, '../../package.json'), 'utf8')) as { version: string };
+
 const program = new Command('pinnace')
   .description('A Kubernetes cluster for labs, chaos tests and demos')
+  .version(version)
   .option('--dir <folder>', "the cluster's state", cli.defaultFolder)
   .configureHelp({ showGlobalOptions: true })
   .showSuggestionAfterError()

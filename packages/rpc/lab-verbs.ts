@@ -15,12 +15,15 @@ export type Fault =
 /** A connection carries one question, `{verb, request}` in JSON, and one of these back. */
 export type Answer = { readonly result?: unknown } | { readonly error: string };
 
+/** `unreachable` is a host in another container or on another machine, whose agent does not answer. */
+export type Power = 'on' | 'paused' | 'off' | 'unreachable';
+
 export interface LabState {
   readonly runtime: 'containerd' | 'simulated';
   readonly hosts: readonly {
     readonly name: string;
     readonly address: string | null;
-    readonly state: 'on' | 'paused' | 'off';
+    readonly state: Power;
     readonly nodes: readonly string[];
   }[];
   readonly processes: readonly { readonly host: string; readonly name: string; readonly state: string }[];

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, renameSync, rmdirSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { messageOf, UserError } from '#process/errors';
@@ -106,11 +106,10 @@ export class ClusterFolder {
 
   async remove(): Promise<void> {
     for (const entry of OWN_ENTRIES) await rm(join(this.path, entry), { recursive: true, force: true });
-    if (readdirSync(this.path).length > 0) return;
     try {
       rmdirSync(this.path);
     } catch {
-      // The folder is a mount point or a link, or lies in one that the user cannot write. Empty, it does no harm.
+      // The folder has the user's files, is a mount point or a link, or lies in one that the user cannot write.
     }
   }
 

@@ -19,8 +19,13 @@ async function runScenario(command: Command, file: string, cli: Cli): Promise<vo
   ]);
   const folder = folderOf(command);
   const options = command.opts<{ seed?: number; report?: string; patience: number }>();
-  const scenario = withPatience(readScenario(file, folder.require().spec, options.seed), Math.max(1, options.patience));
   const status = await ask(folder, 'status', {});
+  const hosts = status.hosts.map(({ name }) => ({
+    name,
+    processes: status.processes.filter(({ host }) => host === name).map((process) => process.name),
+  }));
+  const stage = { ...folder.require().spec, hosts };
+  const scenario = withPatience(readScenario(file, stage, options.seed), Math.max(1, options.patience));
   if (status.faults.length > 0) {
     throw new UserError(`faults are in force (${status.faults.join(', ')}). Run \`pinnace chaos heal\` first`);
   }

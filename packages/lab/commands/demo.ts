@@ -7,7 +7,7 @@ import { bestKubectl } from '../programs/ensure.ts';
 import { findOnPath } from '../programs/installed.ts';
 import { ask } from '../supervisor/client.ts';
 import type { Status } from '../supervisor/protocol.ts';
-import { type Cli, type CommandDefinition, folderOf } from './command.ts';
+import { type Cli, type CommandDefinition, examples, folderOf } from './command.ts';
 import { addUpOptions, wishesOf } from './up-options.ts';
 import { bringUp, summary, typedFor } from './up.ts';
 
@@ -44,6 +44,7 @@ function nextSteps(folder: ClusterFolder, status: Status, kubectl: string | unde
 
 export const demo: CommandDefinition = (program, cli) => {
   const command = program.command('demo').description('`up`, and then a sample app');
+  command.addHelpText('after', examples('sudo pinnace demo', 'pinnace demo --runtime simulated'));
   addUpOptions(command).action(async () => {
     const folder = folderOf(command);
     const wishes = await wishesOf(command);

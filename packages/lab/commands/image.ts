@@ -7,6 +7,8 @@ import { run } from '../host/run.ts';
 import { ask } from '../supervisor/client.ts';
 import { type CommandDefinition, examples, folderOf } from './command.ts';
 
+const STANDARD_INPUT = '-';
+
 async function saveFromDocker(name: string, file: string, env: NodeJS.ProcessEnv): Promise<void> {
   try {
     await run(['docker', 'save', '--output', file, '--', name], env);
@@ -18,7 +20,7 @@ async function saveFromDocker(name: string, file: string, env: NodeJS.ProcessEnv
 /** Copied as a stream, so that a pipe will do. */
 async function copyArchive(source: string, file: string): Promise<void> {
   try {
-    await pipeline(createReadStream(source), createWriteStream(file));
+    await pipeline(source === STANDARD_INPUT ? process.stdin : createReadStream(source), createWriteStream(file));
   } catch (error) {
     throw new UserError(`cannot read ${source}: ${messageOf(error)}`);
   }
@@ -28,7 +30,7 @@ export const image: CommandDefinition = (program, cli) => {
   const command = program.command('image').description('give the nodes images without a registry').command('load');
   command
     .description('put images on every node, present and future')
-    .argument('<images...>', 'an OCI or Docker archive, or the name of an image of the local Docker')
+    .argument('<images...>', 'an OCI or Docker archive, - to read one, or the name of an image of the local Docker')
     .addHelpText('after', examples('pinnace image load app.tar', 'pinnace image load my-app:dev'))
     .action(async (sources: string[]) => {
       const folder = folderOf(command);
@@ -36,7 +38,9 @@ export const image: CommandDefinition = (program, cli) => {
       if (runtime === 'simulated') return cli.print('Simulated nodes run any image without having it.');
       for (const source of sources) {
         const archive = await keepImage(folder, cli.clock.nowMs(), (file) =>
-          existsSync(source) ? copyArchive(source, file) : saveFromDocker(source, file, cli.env),
+          source === STANDARD_INPUT || existsSync(source)
+            ? copyArchive(source, file)
+            : saveFromDocker(source, file, cli.env),
         );
         const nodes = await ask(folder, 'importImages', {}).catch(async (error: unknown) => {
           await rm(archive);

@@ -1,19 +1,20 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, hostname, networkInterfaces, totalmem } from 'node:os';
 import { join as joinPath } from 'node:path';
 import { parseBootstrapToken } from '#api/bootstrap-token';
 import { messageOf, UserError } from '#process/errors';
 import { parseAddress } from '#process/listen';
+import { fetchImages, hubOfNode } from '../agents/hub-client.ts';
 import { describeNode } from '../cluster/nodes.ts';
 import { grantWishes } from '../cluster/wishes.ts';
 import { requireMachine } from '../ground/checks.ts';
 import { shellWord } from '../host/shell.ts';
-import { authorityHash, mayNameNode } from '../machines/certificates.ts';
-import { CONFIG_MAPS_OF_ALL, enrol } from '../machines/enrol.ts';
+import { publishAuthority } from '../machines/admission.ts';
+import { mayNameNode } from '../machines/certificates.ts';
+import { enrol, keepCredentials } from '../machines/enrol.ts';
 import { openAdminApi } from '../scenario/open-api.ts';
-import { type CommandDefinition, folderOf, wholeNumber } from './command.ts';
+import { type CommandDefinition, examples, folderOf, wholeNumber } from './command.ts';
 import { bringDown } from './down.ts';
 import { createToken } from './token.ts';
 import { bringUp } from './up.ts';
@@ -48,23 +49,15 @@ export const init: CommandDefinition = (program, cli) => {
     .command('init')
     .description('start a control plane that other machines can join')
     .option('--address <ip>', 'where they reach this machine (default: its only address)')
-    .option('--port <port>', "the API's port (default: 6443)", wholeNumber(65_535));
+    .option('--port <port>', "the API's port (default: 6443)", wholeNumber(65_535))
+    .addHelpText('after', examples('pinnace init --address 192.168.0.2'));
   command.action(async (options: { address?: string; port?: number }) => {
     const folder = folderOf(command);
     if (options.port === 0) throw new UserError('other machines need a port that stays the same, so not 0');
     const address = ownAddress(options.address ?? folder.read()?.spec.machine?.address);
     const { apiUrl } = await bringUp(folder, { nodes: 0, port: options.port, machine: { address } }, cli);
-    const authority = readFileSync(joinPath(folder.pki, 'cluster-ca.crt'), 'utf8');
-    const cluster = `- cluster:\n    server: ${apiUrl}\n    certificate-authority-data: ${btoa(authority)}\n  name: ""\n`;
-    const data = { kubeconfig: `apiVersion: v1\nkind: Config\nclusters:\n${cluster}` };
-    const info = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'cluster-info' }, data };
     const api = openAdminApi(folder);
-    await api.read(
-      'PATCH',
-      `${CONFIG_MAPS_OF_ALL}/cluster-info?fieldManager=pinnace&force=true`,
-      info,
-      'application/apply-patch+yaml',
-    );
+    const hash = await publishAuthority(api, joinPath(folder.pki, 'cluster-ca.crt'));
     const token = await createToken(api, {
       expiresAtMs: cli.clock.nowMs() + TOKEN_LIFE_MS,
       groups: [],
@@ -76,7 +69,7 @@ export const init: CommandDefinition = (program, cli) => {
 
 On each machine that is to be a node, as root and within a day:
 
-  pinnace join ${new URL(api.url).hostname}:${folder.require().spec.port} --token ${token} --ca-hash ${authorityHash(authority)}
+  pinnace join ${new URL(api.url).hostname}:${folder.require().spec.port} --token ${token} --ca-hash ${hash}
 `);
   });
 };
@@ -88,7 +81,8 @@ export const join: CommandDefinition = (program, cli) => {
     .requiredOption('--token <token>', 'a bootstrap token')
     .requiredOption('--ca-hash <sha256:hex>', "the hash of the cluster's CA")
     .option('--name <name>', "the node's name (default: the machine's)")
-    .option('--address <ip>', 'where the others reach this machine (default: the address that faces the cluster)');
+    .option('--address <ip>', 'where the others reach this machine (default: the address that faces the cluster)')
+    .addHelpText('after', examples('pinnace join 192.168.0.2:6443 --token abcdef.0123456789abcdef --ca-hash sha256:…'));
   command.action(
     async (target: string, options: { token: string; caHash: string; name?: string; address?: string }) => {
       const folder = folderOf(command);
@@ -104,16 +98,15 @@ export const join: CommandDefinition = (program, cli) => {
       requireMachine({ ...cli, runtime: 'containerd', folder: folder.path }, true);
       const { host, port } = parseAddress(target);
       const address = ownAddress(options.address ?? (await addressTowards(host, port)));
-      const files = await enrol({ server: `https://${host}:${port}`, token, hash }, name, cli.clock);
+      const files = await enrol({ server: `https://${host}:${port}`, hub: host, token, hash }, name, cli.clock);
 
-      folder.create(
-        grantWishes(undefined, { nodes: [node], port, without: ['nats'], machine: { address, server: host } }),
-      );
-      const pki = joinPath(folder.host(name), 'pki');
-      mkdirSync(pki, { recursive: true, mode: 0o700 });
-      for (const [file, text] of Object.entries(files))
-        writeFileSync(joinPath(pki, file), text, { mode: 0o600, flush: true });
-      await bringUp(folder, {}, cli).catch(async (error: unknown) => {
+      folder.create(grantWishes(undefined, { nodes: [node], port, machine: { address, server: host } }));
+      const settle = async (): Promise<unknown> => {
+        keepCredentials(files, folder.host(name));
+        await fetchImages(hubOfNode(host, folder.host(name)), folder.images);
+        return bringUp(folder, {}, cli);
+      };
+      await settle().catch(async (error: unknown) => {
         if (!folder.read()?.cgroups) await folder.remove();
         throw error;
       });

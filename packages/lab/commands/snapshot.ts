@@ -29,6 +29,7 @@ export const snapshot: CommandDefinition = (program, cli) => {
       ]);
       const folder = folderOf(family);
       const { etcdServers } = await ask(folder, 'status', {});
+      if (etcdServers.length === 0) throw new UserError("a snapshot needs the cluster's keys, which are not here");
       const nowMs = cli.clock.nowMs();
       const etcd = await EtcdGateway.find(etcdServers, loadKeyring(folder.pki, nowMs), nowMs);
       if (!etcd) throw new UserError('etcd does not answer. `pinnace status` shows the faults in force');

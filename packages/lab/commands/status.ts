@@ -6,9 +6,10 @@ import { summary } from './up.ts';
 
 function describe(status: Status): string {
   if (status.state === 'stopped') return 'The cluster is stopped.';
-  const rows = status.processes.map(({ host, name, pid, state }) => {
-    const address = status.hosts.find((one) => one.name === host)?.address;
-    return [host, address ?? '-', name, String(pid ?? '-'), state];
+  const rows = status.hosts.flatMap(({ name: host, address, state }) => {
+    const own = status.processes.filter((process) => process.host === host);
+    if (own.length === 0) return [[host, address ?? '-', '-', '-', state]];
+    return own.map(({ name, pid, state }) => [host, address ?? '-', name, String(pid ?? '-'), state]);
   });
   const faults = status.faults.map((fault) => `\n  ${fault}`).join('');
   return [

@@ -32,6 +32,15 @@ export async function createToken(
   return `${token.id}.${token.secret}`;
 }
 
+function idOf(token: string): string {
+  const id = /^[a-z0-9]{6}(?=$|\.)/.exec(token)?.[0];
+  if (!id) throw new UserError('a token looks like abcdef.0123456789abcdef, and its id like abcdef');
+  return id;
+}
+
+/** The path of a token's Secret. */
+export const tokenPath = (token: string): string => `${SECRETS}/${bootstrapSecretRef(idOf(token)).name}`;
+
 function groupList(text: string): string[] {
   const groups = text.split(',');
   if (groups.every((group) => group.startsWith(`${BOOTSTRAP_GROUP}:`))) return groups;
@@ -82,10 +91,8 @@ export const token: CommandDefinition = (program, cli) => {
     .description('revoke tokens, each given whole or by the part before its dot')
     .action(async (tokens: string[]) => {
       for (const text of tokens) {
-        const id = /^[a-z0-9]{6}(?=$|\.)/.exec(text)?.[0];
-        if (!id) throw new UserError('a token looks like abcdef.0123456789abcdef, and its id like abcdef');
-        await openApi().read('DELETE', `${SECRETS}/${bootstrapSecretRef(id).name}`);
-        cli.print(`${id} is revoked`);
+        await openApi().read('DELETE', tokenPath(text));
+        cli.print(`${idOf(text)} is revoked`);
       }
     });
 };

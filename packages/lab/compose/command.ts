@@ -9,9 +9,8 @@ import { processCommands } from '../plan/commands.ts';
 import type { Site } from '../plan/site.ts';
 import { cacheDir } from '../programs/cache.ts';
 import { ensurePrograms } from '../programs/ensure.ts';
-import { runHost } from './host.ts';
 import { handOutKeys, type KeyPlaces } from './keys.ts';
-import { runLab } from './lab.ts';
+import type { LabPorts } from './lab.ts';
 import { IMAGE_PROGRAMS } from './programs.ts';
 import { composeSite } from './site.ts';
 
@@ -32,9 +31,16 @@ async function install({ env, progress }: Cli): Promise<void> {
   }
 }
 
-async function siteAt(address: string, { env, progress, nodePath, bundleFolder }: Cli): Promise<Site> {
+async function siteAt(address: string, { env, progress, nodePath, bundleFolder }: Cli, worker?: string): Promise<Site> {
   const { cniDir } = await ensurePrograms(['cni-plugins'], progress, env);
-  return composeSite(address, { commands: processCommands(nodePath, bundleFolder), cniFolder: cniDir });
+  return composeSite(address, { commands: processCommands(nodePath, bundleFolder), cniFolder: cniDir }, worker);
+}
+
+/** Runs a container's main work. The process ends with it, whatever connections are still open. */
+async function untilStopped(cli: Cli, work: (ownAddress: string, signal: AbortSignal) => Promise<void>): Promise<void> {
+  const { address } = await lookup(hostname(), 4);
+  await cli.interruptible((signal) => work(address, signal));
+  process.exit();
 }
 
 /** What the Dockerfile and docker-compose.yml run. Users have no need of it, so `--help` leaves it out. */
@@ -48,14 +54,31 @@ export const container: CommandDefinition = (program, cli) => {
     .requiredOption('--user-folder <folder>')
     .requiredOption('--api-port <port>', '', wholeNumber(MAX_PORT))
     .action(async (places: KeyPlaces) => handOutKeys(await siteAt(NO_ADDRESS, cli), places, cli.clock.nowMs()));
-  family.command('host').action(async () => {
-    const { address } = await lookup(hostname(), 4);
-    await cli.interruptible(async (signal) => runHost(hostname(), await siteAt(address, cli), cli, signal));
-  });
+  family.command('host').action(() =>
+    untilStopped(cli, async (address, signal) => {
+      const { runHost } = await import('./host.ts');
+      await runHost(hostname(), await siteAt(address, cli), cli, signal);
+    }),
+  );
+  family.command('worker').action(() =>
+    untilStopped(cli, async (address, signal) => {
+      const [{ runHost }, { joinAsWorker, workerName }] = await Promise.all([
+        import('./host.ts'),
+        import('./workers.ts'),
+      ]);
+      const name = await workerName(address);
+      await joinAsWorker(name, cli, signal);
+      await runHost(name, await siteAt(address, cli, name), cli, signal);
+    }),
+  );
   family
     .command('lab')
     .requiredOption('--app-port <port>', '', wholeNumber(MAX_PORT))
-    .action(({ appPort }: { appPort: number }) =>
-      cli.interruptible(async (signal) => runLab(await siteAt(NO_ADDRESS, cli), appPort, cli, signal)),
+    .requiredOption('--dashboard-port <port>', '', wholeNumber(MAX_PORT))
+    .action((ports: LabPorts) =>
+      untilStopped(cli, async (address, signal) => {
+        const { runLab } = await import('./lab.ts');
+        await runLab(await siteAt(address, cli), ports, cli, signal);
+      }),
     );
 };

@@ -1,50 +1,43 @@
 // The main process of a container that is one of the cluster's hosts.
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { UserError } from '#process/errors';
+import { createLogger } from '#process/log';
+import { hubOfNode } from '../agents/hub-client.ts';
+import { serveHub } from '../agents/serve-hub.ts';
+import { ClusterFolder } from '../cluster/folder.ts';
+import { loadedImages } from '../cluster/loaded-images.ts';
 import type { Cli } from '../commands/command.ts';
-import { Cgroup } from '../ground/namespaces/cgroups.ts';
-import { HostAgent, stopInOrder } from '../host/agent.ts';
-import { noEnclosure } from '../host/enclosure.ts';
-import { run } from '../host/run.ts';
+import { stopInOrder } from '../host/agent.ts';
+import { Turns } from '../host/turns.ts';
 import { ensureImages } from '../images/builtin.ts';
-import { planHost } from '../plan/plan.ts';
-import type { Site } from '../plan/site.ts';
+import { LAB_HOST, type Site } from '../plan/site.ts';
+import { localHost } from '../supervisor/local-host.ts';
+import { agentAccess } from './access.ts';
+import { containerHost } from './container-host.ts';
+import { CONTAINER_HOME } from './site.ts';
 
-/** Makes a privileged container a machine that can run pods, and gives the images that a node starts with. */
-async function prepareNode({ env, progress }: Cli): Promise<string[]> {
-  // Under cgroup version 2 this also moves the container's processes out of the pods' way.
-  Cgroup.forLab('pods').create();
-  // Volumes that the kubelet mounts must show in pods that are already running.
-  await run(['mount', '--make-rshared', '/'], env);
-  return ensureImages(progress, env);
-}
+export const containerFolder: ClusterFolder = new ClusterFolder(CONTAINER_HOME);
 
 export async function runHost(name: string, site: Site, cli: Cli, signal: AbortSignal): Promise<void> {
-  const host = site.hosts.find((candidate) => candidate.name === name);
-  if (!host)
-    throw new UserError(`there is no host "${name}". There are ${site.hosts.map((one) => one.name).join(', ')}`);
-  const stopped = once(signal, 'abort');
-  // The kernel's boot id outlives a container, so each start of one makes its own.
-  const plan = planHost(host, site, randomUUID());
-  for (const file of plan.files) {
-    if (file.kind !== 'text') continue;
-    mkdirSync(dirname(join(host.home, file.path)), { recursive: true });
-    writeFileSync(join(host.home, file.path), file.text);
+  const log = createLogger('agent', 'info');
+  const labHost = containerHost(name, site, cli, log);
+  const isNode = labHost.nodes.length > 0;
+  const builtinImages = isNode ? await ensureImages(cli.progress, cli.env) : [];
+  const supplies = {
+    site,
+    get images() {
+      return [...builtinImages, ...loadedImages(containerFolder)];
+    },
+  };
+  const host = localHost(labHost, supplies, signal);
+  const hub = isNode ? hubOfNode(LAB_HOST, CONTAINER_HOME, signal) : agentAccess(name, site).hub;
+  const turns = new Turns();
+  try {
+    await host.obey({ verb: 'boot' });
+    await serveHub({ ...cli, host, hub, imageFolder: containerFolder.images, turns, log, signal });
+  } finally {
+    await turns.take(async () => {
+      await labHost.setPaused(false);
+      await stopInOrder(labHost.agent?.processes ?? []);
+      await labHost.kill();
+    });
   }
-  const images = host.nodes.length > 0 ? await prepareNode(cli) : [];
-  const agent = new HostAgent({
-    plan,
-    enclosure: noEnclosure,
-    folder: host.home,
-    logs: 'inherit',
-    env: cli.env,
-    clock: cli.clock,
-    onCrash: (process, how) => cli.progress(`${process.plan.name} ${how}, and will be started again`),
-  });
-  await agent.start(images, signal);
-  await stopped;
-  await stopInOrder(agent.processes);
 }

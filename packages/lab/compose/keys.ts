@@ -6,8 +6,8 @@ import { ADMIN } from '../pki/kubeconfig.ts';
 import { writeHostFiles } from '../pki/provision.ts';
 import type { PlannedFile } from '../plan/files.ts';
 import { planHost } from '../plan/plan.ts';
-import { LAB_HOST, type Site } from '../plan/site.ts';
-import { labAccess } from './lab.ts';
+import { type Host, LAB_HOST, type Site } from '../plan/site.ts';
+import { agentAccess, labAccess } from './access.ts';
 
 export const USER_KUBECONFIG = 'compose.kubeconfig';
 
@@ -33,14 +33,17 @@ function provide(files: readonly PlannedFile[], keyring: Keyring, folder: string
   writeFileSync(receipt, wanted);
 }
 
+function keysOf(host: Host, site: Site): PlannedFile[] {
+  const isLab = host.name === LAB_HOST;
+  const { files } = planHost(isLab ? { ...host, processes: ['dashboard'] } : host, site);
+  const more = isLab ? labAccess(site).files : host.nodes.length === 0 ? agentAccess(host.name, site).files : [];
+  // Configuration holds the container's address, so the container writes that itself.
+  return [...files.filter(({ kind }) => kind !== 'text'), ...more];
+}
+
 export function handOutKeys(site: Site, places: KeyPlaces, nowMs: number): void {
   const keyring = loadKeyring(places.keyring, nowMs);
-  for (const host of site.hosts) {
-    // Configuration holds the container's address, so the container writes that itself.
-    const keys = planHost(host, site).files.filter(({ kind }) => kind !== 'text');
-    provide(keys, keyring, join(places.volumes, host.name), nowMs);
-  }
-  provide(labAccess(site).files, keyring, join(places.volumes, LAB_HOST), nowMs);
+  for (const host of site.hosts) provide(keysOf(host, site), keyring, join(places.volumes, host.name), nowMs);
 
   const server = `https://127.0.0.1:${places.apiPort}`;
   const kubeconfig: PlannedFile = { kind: 'kubeconfig', path: USER_KUBECONFIG, server, identity: ADMIN };

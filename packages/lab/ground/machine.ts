@@ -26,7 +26,7 @@ export async function openMachineGround(
   if (server) {
     remoteHosts.push({
       name: 'control-1',
-      processes: ['apiserver'],
+      processes: ['apiserver', 'nats'],
       nodes: [],
       address: server,
       dialName: server,

@@ -1,4 +1,6 @@
 import { type Clock, sleep } from '#process/clock';
+import { messageOf } from '#process/errors';
+import type { Logger } from '#process/log';
 
 const MIN_PAUSE_MS = 15;
 /** A slow probe is a costly one, or the machine is busy. Either way it should not be repeated at once. */
@@ -13,5 +15,18 @@ export async function poll(clock: Clock, signal: AbortSignal, probe: () => boole
     if (await probe()) return;
     const pauseMs = (clock.monotonicMs() - startedMs) * PAUSE_PER_PROBE_TIME;
     await sleep(clock, Math.min(MAX_PAUSE_MS, Math.max(MIN_PAUSE_MS, pauseMs)), signal);
+  }
+}
+
+/** Runs `action` after each interval until the signal aborts. A failure is logged, and ends nothing. */
+export async function repeat(
+  { clock, log, signal }: { clock: Clock; log: Logger; signal: AbortSignal },
+  intervalMs: number,
+  action: () => Promise<void>,
+): Promise<void> {
+  for (;;) {
+    await sleep(clock, intervalMs, signal);
+    if (signal.aborted) return;
+    await action().catch((error: unknown) => log.warn(messageOf(error)));
   }
 }

@@ -14,7 +14,8 @@ const STOP_GRACE_MS = 4000;
 const KILL_AGAIN_MS = 20;
 
 /** `killed` is a fault, and `stopped` an orderly end. Neither is restarted. */
-export type ProcessState = 'running' | 'paused' | 'restarting' | 'killed' | 'stopped';
+export const PROCESS_STATES = ['running', 'paused', 'restarting', 'killed', 'stopped'] as const;
+export type ProcessState = (typeof PROCESS_STATES)[number];
 
 export interface ProcessOptions {
   readonly plan: ProcessPlan;

@@ -1,8 +1,11 @@
 import { X509Certificate } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { conditionHolds } from '#api/conditions';
 import type { CertificateSigningRequest, ConfigMap, Node } from '#api/types';
 import type { Clock } from '#process/clock';
 import { UserError } from '#process/errors';
+import { fetchTimelineFiles } from '../agents/hub-client.ts';
 import { poll } from '../host/poll.ts';
 import { generateKey, type KeyPair, keyToPem } from '../pki/certificates.ts';
 import { renderKubeconfig } from '../pki/kubeconfig.ts';
@@ -15,6 +18,8 @@ const SIGNING_LIMIT_MS = 60_000;
 
 export interface Invitation {
   readonly server: string;
+  /** The host of the supervisor. */
+  readonly hub: string;
   readonly token: string;
   readonly hash: string;
 }
@@ -59,12 +64,14 @@ export async function enrol(invitation: Invitation, name: string, clock: Clock):
     throw new UserError('the token is wrong, has expired or was deleted. `pinnace token create` makes a new one');
   }
   const kubelet = await obtain(asGuest, ordersOf(name).kubelet, clock);
-  const asNode = new AdminApi(server, { ...trust, cert: kubelet.certificate, key: kubelet.key });
+  const credentials = { ...trust, cert: kubelet.certificate, key: kubelet.key };
+  const asNode = new AdminApi(server, credentials);
   const { code, body } = await asNode.send('GET', `/api/v1/nodes/${name}`);
   if (code === 200 && conditionHolds((JSON.parse(body) as Node).status.conditions, 'Ready')) {
     throw new UserError(`the cluster has a running node named ${name}. Give this one another --name`);
   }
-  return completeFiles(asNode, authority, name, kubelet, clock);
+  const timeline = await fetchTimelineFiles({ host: invitation.hub, credentials: () => credentials });
+  return { ...timeline, ...(await completeFiles(asNode, authority, name, kubelet, clock)) };
 }
 
 /** The same files anew, asked for with the node's present certificate. */
@@ -97,4 +104,10 @@ async function completeFiles(
     // Its certificate is the first to expire, so it is the one that says when to renew, and is written last.
     'kubelet.kubeconfig': renderKubeconfig({ server, authority, user: orders.kubelet.identity.user, ...kubelet }),
   };
+}
+
+export function keepCredentials(files: Record<string, string>, hostFolder: string): void {
+  const pki = join(hostFolder, 'pki');
+  mkdirSync(pki, { recursive: true, mode: 0o700 });
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(pki, name), text, { mode: 0o600, flush: true });
 }

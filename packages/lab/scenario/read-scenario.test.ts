@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { describeNode } from '../cluster/nodes.ts';
 import { defaultSpec } from '../cluster/spec.ts';
+import { hostRoles } from '../plan/site.ts';
 import { readScenario } from './read-scenario.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'scenario-'));
@@ -12,7 +13,8 @@ afterAll(() => rmSync(folder, { recursive: true }));
 const nodes = ['a', 'b', 'b'].map((zone, index) => describeNode(`node-${index + 1}`, { zone }));
 function read(text: string, seed?: number) {
   writeFileSync(join(folder, 's.yaml'), text);
-  return readScenario(join(folder, 's.yaml'), { ...defaultSpec, nodes }, seed);
+  const spec = { ...defaultSpec, nodes };
+  return readScenario(join(folder, 's.yaml'), { ...spec, hosts: hostRoles(spec) }, seed);
 }
 
 test('a zone stands for its nodes, and traffic from inside comes from a node that is spared', () => {

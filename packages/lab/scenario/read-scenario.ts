@@ -1,10 +1,9 @@
 import { basename, dirname, extname, resolve } from 'node:path';
 import { readTextFile } from '#process/files';
-import type { ClusterSpec } from '../cluster/spec.ts';
 import { YamlValue } from '../cluster/yaml-value.ts';
 import { parsePercent } from '../supervisor/link-faults.ts';
 import { seededRandom } from './random-steps.ts';
-import { StepReader } from './read-steps.ts';
+import { type Stage, StepReader } from './read-steps.ts';
 import type { Manifest, Probe, Scenario, Step, Traffic } from './scenario.ts';
 import { parseManifest } from './workloads.ts';
 
@@ -22,7 +21,7 @@ function readManifest(value: YamlValue, folder: string): Manifest {
 }
 
 /** A node that is killed or frozen sends nothing, and requests that are never sent cannot fail. */
-function readSender(from: YamlValue | undefined, spec: ClusterSpec, steps: readonly Step[]): string | undefined {
+function readSender(from: YamlValue | undefined, spec: Stage, steps: readonly Step[]): string | undefined {
   if (from === undefined || from.text() === 'outside') return undefined;
   const faults = steps.flatMap((step) => (step.kind === 'faults' ? step.faults : []));
   const nodes = spec.nodes.map(({ name }) => name);
@@ -35,7 +34,7 @@ function readSender(from: YamlValue | undefined, spec: ClusterSpec, steps: reado
   return isStopped ? from.fail(`${node} is killed or paused in this scenario, so it cannot send`) : node;
 }
 
-function readTraffic(item: YamlValue, spec: ClusterSpec, steps: readonly Step[]): Traffic {
+function readTraffic(item: YamlValue, spec: Stage, steps: readonly Step[]): Traffic {
   const fields = item.fields(['service', 'namespace', 'port', 'from', 'rate', 'timeout', 'http', 'tcp']);
   const { service, namespace, port, from, rate, timeout, http, tcp } = fields;
   if (spec.runtime === 'simulated') item.fail('simulated pods answer no requests. Use --runtime containerd');
@@ -62,7 +61,7 @@ export function withPatience(scenario: Scenario, factor: number): Scenario {
 }
 
 /** Finds every mistake that can be found before the run. `seedOverride` is the command line's. */
-export function readScenario(file: string, spec: ClusterSpec, seedOverride?: number): Scenario {
+export function readScenario(file: string, spec: Stage, seedOverride?: number): Scenario {
   const root = YamlValue.parse(file, readTextFile(file));
   const fields = root.fields(['name', 'seed', 'apply', 'traffic', 'steps', 'expect']);
   const folder = dirname(resolve(file));

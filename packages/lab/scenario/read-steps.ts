@@ -1,7 +1,7 @@
 import { ZONE_LABEL } from '../cluster/nodes.ts';
 import type { ClusterSpec } from '../cluster/spec.ts';
 import type { YamlValue } from '../cluster/yaml-value.ts';
-import { hostRoles } from '../plan/site.ts';
+import type { HostRole } from '../plan/site.ts';
 import { DEFAULT_LOSS_PERCENT, parsePercent } from '../supervisor/link-faults.ts';
 import type { Fault } from '../supervisor/protocol.ts';
 import { drawSteps, RANDOM_ACTIONS } from './random-steps.ts';
@@ -25,12 +25,17 @@ const DEFAULT_HOLD_MS = 3000;
 
 const isProcess = (target: string): boolean => target.includes('/') && !target.startsWith(LEADER_PREFIX);
 
+/** The lab that a scenario is to run on. */
+export interface Stage extends Pick<ClusterSpec, 'runtime' | 'nodes'> {
+  readonly hosts: readonly Pick<HostRole, 'name' | 'processes'>[];
+}
+
 /** Reads a scenario's steps, and checks their targets against the lab. */
 export class StepReader {
-  readonly #spec: ClusterSpec;
+  readonly #spec: Stage;
   readonly #random: () => number;
 
-  constructor(spec: ClusterSpec, random: () => number) {
+  constructor(spec: Stage, random: () => number) {
     this.#spec = spec;
     this.#random = random;
   }
@@ -118,7 +123,7 @@ export class StepReader {
       const hosts = this.#spec.nodes.filter(({ labels }) => labels[ZONE_LABEL] === second).map(({ host }) => host);
       return hosts.length > 0 ? hosts : value.fail(`this lab has no node in the zone "${second}"`);
     }
-    const roles = hostRoles(this.#spec);
+    const roles = this.#spec.hosts;
     const names = roles.map(({ name }) => name).join(', ');
     const known = target.startsWith(LEADER_PREFIX) ? LEADERS : roles.find(({ name }) => name === first)?.processes;
     if (!known) value.fail(`this lab has no host "${first}". It has ${names}`);

@@ -1,8 +1,7 @@
 import { UserError } from '#process/errors';
-import type { SupervisedProcess } from '../host/supervised-process.ts';
+import { findHost, type RuledHost } from '../host/ruled-host.ts';
 import { reportPowerOff } from './cloud-provider.ts';
-import type { LabHost } from './lab-host.ts';
-import type { Lab } from './lab.ts';
+import type { Fleet } from './fleet.ts';
 import { cutsOf, describeLinkFault, type LinkFault, withFault, withoutHost } from './link-faults.ts';
 import type { Fault } from './protocol.ts';
 
@@ -15,37 +14,41 @@ function sentenceFor(fault: Fault): string {
   return fault.oneWay ? `${fault.target} can no longer send to ${peers}` : `${fault.target} is cut off from ${peers}`;
 }
 
+/** The kernel would answer for processes that are frozen or gone, so such a host's packets are dropped. */
+const isSilent = ({ isRemote }: RuledHost, power: RuledHost['power']): boolean =>
+  power === 'paused' || (power === 'off' && isRemote);
+
 /** Breaks and mends a lab. A target is only ever looked up among the lab's own hosts, so nothing else can be hit. */
 export class Chaos {
-  readonly #lab: Lab;
+  readonly #fleet: Fleet;
   #linkFaults: readonly LinkFault[] = [];
 
-  constructor(lab: Lab) {
-    this.#lab = lab;
+  constructor(fleet: Fleet) {
+    this.#fleet = fleet;
   }
 
   get inForce(): string[] {
-    const ofHosts = this.#lab.hosts.flatMap(({ name, power, agent }) => {
+    const ofHosts = this.#reachable.flatMap(({ name, power, processes }) => {
       if (power !== 'on') return `${power === 'off' ? 'kill' : 'pause'} ${name}`;
-      return (agent?.processes ?? [])
+      return processes
         .filter(({ state }) => state === 'killed' || state === 'paused')
-        .map(({ state, plan }) => `${state === 'killed' ? 'kill' : 'pause'} ${name}/${plan.name}`);
+        .map((process) => `${process.state === 'killed' ? 'kill' : 'pause'} ${name}/${process.name}`);
     });
     return [...ofHosts, ...this.#linkFaults.map(describeLinkFault)];
   }
 
   async inject(fault: Fault): Promise<string> {
-    const atMs = this.#lab.options.clock.nowMs();
-    const [hostName, processName] = fault.target?.split(/\/(.*)/s) ?? [];
-    if (hostName === undefined) await this.#healAll();
-    else if (processName === undefined) await this.#onHost(this.#lab.host(hostName), fault);
-    else await this.#onProcess(this.#process(hostName, processName), fault);
+    const atMs = this.#fleet.clock.nowMs();
+    const [hostName, process] = fault.target?.split(/\/(.*)/s) ?? [];
+    const host = hostName === undefined ? undefined : findHost(this.#fleet.hosts(), hostName);
+    if (host === undefined) await this.#healAll();
+    else if (process === undefined) await this.#onHost(host, fault);
+    else await this.#onProcess(host, process, fault);
 
     const message = sentenceFor(fault);
-    const isNode = this.#lab.spec.nodes.some(({ name }) => name === hostName);
-    const object = hostName && `${isNode ? 'Node' : 'Host'}/${hostName}`;
+    const object = host && `${host.nodes.includes(host.name) ? 'Node' : 'Host'}/${host.name}`;
     const details = { action: fault.action, target: fault.target ?? '' };
-    this.#lab.timeline.record({ what: 'fault', object, message, details, atMs });
+    this.#fleet.timeline.record({ what: 'fault', object, message, details, atMs });
     return message;
   }
 
@@ -54,45 +57,38 @@ export class Chaos {
     return this.#setLinkFaults(withoutHost(this.#linkFaults, host));
   }
 
-  #process(hostName: string, name: string): SupervisedProcess {
-    const { host, agent, power } = this.#lab.host(hostName);
-    if (!host.processes.some((own) => own === name)) {
-      throw new UserError(`${hostName} runs no "${name}". It runs ${host.processes.join(', ')}`);
-    }
-    const process = power === 'on' ? agent?.process(name) : undefined;
-    if (!process) throw new UserError(`${hostName} is ${power}. Run \`pinnace chaos heal ${hostName}\` first`);
-    return process;
+  /** For when a host has come, gone or changed its power without being told to. */
+  refresh(): Promise<void> {
+    return this.#setLinkFaults(this.#linkFaults);
   }
 
-  async #onProcess(process: SupervisedProcess, { action }: Fault): Promise<void> {
+  get #reachable(): RuledHost[] {
+    return this.#fleet.hosts().filter(({ power }) => power !== 'unreachable');
+  }
+
+  #onProcess(host: RuledHost, process: string, { action }: Fault): Promise<void> {
     if (action === 'partition' || action === 'loss') {
       throw new UserError(`a process shares its host's network, so ${action} takes a host`);
     }
-    if (action === 'pause' && process.state === 'killed') throw new UserError(`${process.plan.name} is not running`);
-    if (action === 'kill') await process.kill();
-    if (action === 'pause') process.pause();
-    if (action === 'resume' || action === 'heal') process.resume();
-    if (action === 'start' || action === 'heal') process.start();
+    return host.obey({ verb: 'process', process, action });
   }
 
-  async #onHost(host: LabHost, fault: Fault): Promise<void> {
+  async #onHost(host: RuledHost, fault: Fault): Promise<void> {
     switch (fault.action) {
       case 'kill':
-        await host.powerOff();
-        reportPowerOff(this.#lab, host);
-        return this.#setLinkFaults(this.#linkFaults);
+        await this.#silenceAndOrder(host, 'power-off');
+        reportPowerOff(this.#fleet, host);
+        return this.refresh();
       case 'start':
         return this.#start(host);
       case 'pause':
         if (host.power === 'off') throw new UserError(`${host.name} is off`);
-        // The kernel would go on answering for frozen processes, so the packets are dropped first.
-        await this.#setLinkFaults(this.#linkFaults, host);
-        return host.setPaused(true);
+        return this.#silenceAndOrder(host, 'pause');
       case 'resume':
-        await host.setPaused(false);
-        return this.#setLinkFaults(this.#linkFaults);
+        await host.obey({ verb: 'resume' });
+        return this.refresh();
       case 'heal':
-        await host.setPaused(false);
+        await host.obey({ verb: 'resume' });
         await this.forget(host.name);
         return this.#start(host);
       case 'partition':
@@ -102,35 +98,48 @@ export class Chaos {
     }
   }
 
-  async #start(host: LabHost): Promise<void> {
+  async #silenceAndOrder(host: RuledHost, verb: 'pause' | 'power-off'): Promise<void> {
+    const power = verb === 'pause' ? 'paused' : 'off';
+    if (isSilent(host, power)) await this.#setLinkFaults(this.#linkFaults, new Map([[host.name, power]]));
+    await host.obey({ verb }).catch(async (error: unknown) => {
+      await this.refresh();
+      throw error;
+    });
+  }
+
+  async #start(host: RuledHost): Promise<void> {
     if (host.power === 'paused')
       throw new UserError(`${host.name} is paused. Run \`pinnace chaos resume ${host.name}\``);
-    if (host.power === 'off') await this.#lab.boot(host);
-    else for (const process of host.agent?.processes ?? []) process.start();
+    if (isSilent(host, host.power)) await this.#setLinkFaults(this.#linkFaults, new Map([[host.name, 'on']]));
+    await host.obey({ verb: 'boot' });
   }
 
   async #healAll(): Promise<void> {
-    await Promise.all(this.#lab.hosts.map((host) => host.setPaused(false)));
-    await this.#setLinkFaults([]);
-    await Promise.all(this.#lab.hosts.map((host) => this.#start(host)));
+    const hosts = this.#reachable;
+    await Promise.all(hosts.map((host) => host.obey({ verb: 'resume' })));
+    await this.#setLinkFaults([], new Map(hosts.map(({ name }) => [name, 'on'])));
+    await Promise.all(hosts.map((host) => host.obey({ verb: 'boot' })));
   }
 
   #checkLinkFault(fault: LinkFault): void {
-    if (!this.#lab.options.ground.setCuts) {
-      throw new UserError(
-        `${fault.action} needs real hosts on one machine, where the lab owns the network between them`,
-      );
+    const { hosts, hub, setCuts } = this.#fleet;
+    if (!setCuts) {
+      throw new UserError(`${fault.action} needs real hosts, and on several machines must be run where \`init\` was`);
     }
-    for (const peer of fault.action === 'partition' ? fault.peers : []) {
-      if (this.#lab.host(peer).name === fault.target) throw new UserError(`${peer} cannot be cut off from itself`);
+    const peers = fault.action === 'partition' ? fault.peers : [];
+    if (peers.includes(fault.target)) throw new UserError(`${fault.target} cannot be cut off from itself`);
+    for (const name of [fault.target, ...peers]) {
+      const host = findHost(hosts(), name);
+      hub?.requireOwnAddress(host);
     }
   }
 
-  async #setLinkFaults(faults: readonly LinkFault[], pausing?: LabHost): Promise<void> {
-    const silent = this.#lab.hosts
-      .filter((host) => host.power === 'paused' || host === pausing)
+  /** `coming` has the power that hosts are about to have. */
+  async #setLinkFaults(faults: readonly LinkFault[], coming?: ReadonlyMap<string, RuledHost['power']>): Promise<void> {
+    const silent = this.#reachable
+      .filter((host) => isSilent(host, coming?.get(host.name) ?? host.power))
       .map(({ name }): LinkFault => ({ action: 'loss', target: name, percent: 100 }));
-    await this.#lab.options.ground.setCuts?.([...faults, ...silent].flatMap(cutsOf));
+    await this.#fleet.setCuts?.([...faults, ...silent].flatMap(cutsOf));
     this.#linkFaults = faults;
   }
 }

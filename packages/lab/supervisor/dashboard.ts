@@ -4,14 +4,14 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
+import type { Clock } from '#process/clock';
 import { UserError } from '#process/errors';
 import { listen, listenOnFile, shortPathTo } from '#process/listen';
 import { type DashboardVerbs, PAGE_SOCKET, TOKEN_FILE, VERBS_SOCKET } from '#rpc/lab-verbs';
 import { poll } from '../host/poll.ts';
 import { DASHBOARD_FOLDER } from '../plan/processes/dashboard.ts';
-import { LAB_HOST } from '../plan/site.ts';
-import { watchEtcdLeaders } from './etcd-leaders.ts';
-import type { Lab } from './lab.ts';
+import { LAB_HOST, type Site } from '../plan/site.ts';
+import type { LabHost } from './lab-host.ts';
 import type { Verbs } from './protocol.ts';
 import { withLog } from './readiness.ts';
 import { questionServer } from './server.ts';
@@ -28,21 +28,31 @@ function accepts(socketPath: string): Promise<boolean> {
   });
 }
 
+export interface DashboardOptions {
+  readonly host: () => LabHost;
+  /** The host's folder. */
+  readonly folder: string;
+  readonly site: () => Site;
+  readonly listenAddress: string;
+  readonly verbs: Pick<Verbs, 'status' | 'chaos'>;
+  readonly watchEtcdLeaders: () => () => string[];
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+}
+
 /** Nothing of it runs until the first `open`, so a lab that nobody watches pays nothing for it. */
 export class Dashboard {
-  readonly #lab: Lab;
-  readonly #verbs: Pick<Verbs, 'status' | 'chaos'>;
+  readonly #options: DashboardOptions;
   #started: { token: string; pageSocket: string } | undefined;
   #door: { server: Server; port: number } | undefined;
 
-  constructor(lab: Lab, verbs: Pick<Verbs, 'status' | 'chaos'>) {
-    this.#lab = lab;
-    this.#verbs = verbs;
+  constructor(options: DashboardOptions) {
+    this.#options = options;
   }
 
   /** Gives the link. A browser never sends the part that has the token, so no log or referrer can hold it. */
   async open(wantedPort: number = 0): Promise<string> {
-    const { power } = this.#lab.host(LAB_HOST);
+    const { power } = this.#options.host();
     if (power !== 'on') throw new UserError(`${LAB_HOST} is ${power}. Run \`pinnace chaos heal ${LAB_HOST}\` first`);
     const { token, pageSocket } = (this.#started ??= await this.#start());
     await this.#awaitServing(pageSocket);
@@ -50,16 +60,16 @@ export class Dashboard {
   }
 
   async #start(): Promise<{ token: string; pageSocket: string }> {
-    const lab = this.#lab;
-    const folder = join(lab.options.folder.host(LAB_HOST), DASHBOARD_FOLDER);
+    const { host, site, verbs: labVerbs, watchEtcdLeaders } = this.#options;
+    const folder = join(this.#options.folder, DASHBOARD_FOLDER);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const token = randomBytes(TOKEN_BYTES).toString('base64url');
     writeFileSync(join(folder, TOKEN_FILE), token, { mode: 0o600 });
 
-    const etcdLeaders = watchEtcdLeaders(lab);
+    const etcdLeaders = watchEtcdLeaders();
     const verbs: DashboardVerbs = {
-      state: async () => ({ ...(await this.#verbs.status({})), etcdLeaders: etcdLeaders() }),
-      chaos: this.#verbs.chaos,
+      state: async () => ({ ...(await labVerbs.status({})), etcdLeaders: etcdLeaders() }),
+      chaos: labVerbs.chaos,
     };
     const server = questionServer(({ verb, request }) => {
       if (!Object.hasOwn(verbs, verb)) throw new UserError(`the dashboard may not ask for ${verb}`);
@@ -67,13 +77,13 @@ export class Dashboard {
     });
     const shortPath = shortPathTo(folder);
     await listenOnFile(server, join(shortPath, VERBS_SOCKET));
-    lab.host(LAB_HOST).add('dashboard', lab.site);
+    host().add('dashboard', site());
     return { token, pageSocket: join(shortPath, PAGE_SOCKET) };
   }
 
   async #awaitServing(pageSocket: string): Promise<void> {
-    const { clock, signal } = this.#lab.options;
-    const process = this.#lab.host(LAB_HOST).agent?.process('dashboard');
+    const { host, clock, signal } = this.#options;
+    const process = host().agent?.process('dashboard');
     if (!process || process.state === 'killed' || process.state === 'paused') {
       throw new UserError(`the dashboard has a fault in force. Run \`pinnace chaos heal ${LAB_HOST}/dashboard\``);
     }
@@ -90,7 +100,7 @@ export class Dashboard {
     if (this.#door && [0, this.#door.port].includes(wantedPort)) return this.#door.port;
     const server = createServer({ noDelay: true }, (client) => pipeline(client, connect(pageSocket), client, () => {}));
     server.maxConnections = MAX_CONNECTIONS;
-    const port = await listen(server, { host: LOOPBACK, port: wantedPort });
+    const port = await listen(server, { host: this.#options.listenAddress, port: wantedPort });
     this.#door?.server.close();
     this.#door = { server, port };
     return port;

@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import type { Clock } from '#process/clock';
 import type { ProcessName } from '../cluster/spec.ts';
 import type { Ground } from '../ground/ground.ts';
-import { HostAgent } from '../host/agent.ts';
+import { type AgentOptions, HostAgent } from '../host/agent.ts';
 import type { SupervisedProcess } from '../host/supervised-process.ts';
 import type { Keyring } from '../pki/keyring.ts';
 import { writeHostFiles } from '../pki/provision.ts';
@@ -14,7 +14,8 @@ import type { Power } from './protocol.ts';
 export interface LabHostOptions {
   readonly host: Host;
   readonly folder: string;
-  readonly ground: Ground;
+  readonly ground: Pick<Ground, 'enclose'>;
+  readonly logs: AgentOptions['logs'];
   /** A machine that has joined has none: it got its certificates then. */
   readonly keyring: Keyring | undefined;
   readonly env: NodeJS.ProcessEnv;
@@ -45,6 +46,10 @@ export class LabHost {
     return this.host.name;
   }
 
+  get nodes(): string[] {
+    return this.host.nodes.map(({ name }) => name);
+  }
+
   get power(): Power {
     return this.#power;
   }
@@ -70,11 +75,11 @@ export class LabHost {
 
   async boot(site: Site, images: readonly string[], signal: AbortSignal): Promise<void> {
     if (this.#agent) return;
-    const { folder, ground, env, clock, onCrash, onLost } = this.#options;
+    const { folder, ground, logs, env, clock, onCrash, onLost } = this.#options;
     this.#bootId = randomUUID();
     const plan = this.provision(site);
     const enclosure = await ground.enclose(this.host, site, onLost);
-    this.#agent = new HostAgent({ plan, enclosure, folder, logs: 'files', env, clock, onCrash });
+    this.#agent = new HostAgent({ plan, enclosure, folder, logs, env, clock, onCrash });
     this.#power = 'on';
     await this.#agent.start(images, signal);
   }

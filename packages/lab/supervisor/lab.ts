@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readKubeconfig } from '#client/kubeconfig';
 import type { Clock } from '#process/clock';
-import { messageOf, UserError } from '#process/errors';
+import { messageOf } from '#process/errors';
 import { replaceFile } from '#process/files';
 import type { Logger } from '#process/log';
 import { noTimeline, type Timeline } from '#process/timeline/record';
@@ -11,6 +11,7 @@ import { loadedImages } from '../cluster/loaded-images.ts';
 import type { ClusterSpec } from '../cluster/spec.ts';
 import type { Ground } from '../ground/ground.ts';
 import { stopInOrder } from '../host/agent.ts';
+import { findHost } from '../host/ruled-host.ts';
 import type { SupervisedProcess } from '../host/supervised-process.ts';
 import { issue, type KeyPair } from '../pki/certificates.ts';
 import { type Keyring, loadKeyring } from '../pki/keyring.ts';
@@ -90,11 +91,7 @@ export class Lab {
   }
 
   host(name: string): LabHost {
-    const found = this.#hosts.find((host) => host.name === name);
-    if (found) return found;
-    const pool = this.#spec.nodes.find((node) => node.name === name)?.host;
-    if (pool) throw new UserError(`${name} shares one process with the other simulated nodes of the host ${pool}`);
-    throw new UserError(`this lab has no host "${name}". It has ${this.#hosts.map((host) => host.name).join(', ')}`);
+    return findHost(this.#hosts, name);
   }
 
   /** Makes the list of hosts match `spec`. New hosts are off, and hosts that go must be. */
@@ -109,6 +106,7 @@ export class Lab {
           host: { ...role, ...ground.place(name) },
           folder: folder.host(name),
           ground,
+          logs: 'files',
           keyring: spec.machine?.server ? undefined : this.keyring,
           env,
           clock,

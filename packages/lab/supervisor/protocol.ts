@@ -3,12 +3,10 @@
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { NatsAccess } from '#process/timeline/nats';
-import type { Answer, Fault } from '#rpc/lab-verbs';
+import type { Answer, Fault, Power } from '#rpc/lab-verbs';
 import type { ClusterFolder } from '../cluster/folder.ts';
 import type { ClusterSpec, NodeSpec, ProcessName } from '../cluster/spec.ts';
 import type { ProcessState } from '../host/supervised-process.ts';
-
-export type Power = 'on' | 'paused' | 'off';
 
 export interface Status {
   readonly state: 'running' | 'stopped';
@@ -25,7 +23,7 @@ export interface Status {
   readonly faults: string[];
 }
 
-export type { Answer, Fault };
+export type { Answer, Fault, Power };
 
 export interface Verbs {
   status(request: object): Promise<Status>;
@@ -52,6 +50,8 @@ export interface Question {
 export type StartReport = { readonly progress: string } | Answer;
 
 export const lockFile = (folder: ClusterFolder): string => join(folder.supervisor, 'lock');
+/** For systemd. It may outlive its process, so nothing else relies on it. */
+export const pidFile = (folder: ClusterFolder): string => join(folder.supervisor, 'pid');
 export const supervisorLog = (folder: ClusterFolder): string => join(folder.supervisor, 'supervisor.log');
 
 /** A socket's path may have only 107 bytes, so this one goes through a descriptor of its folder. */

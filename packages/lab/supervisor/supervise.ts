@@ -1,19 +1,20 @@
 // A lab's one long-lived process. It holds the folder's lock, and every host dies with it.
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { deferred } from '#process/deferred';
 import { messageOf, UserError } from '#process/errors';
 import type { ClusterSpec } from '../cluster/spec.ts';
+import { Turns } from '../host/turns.ts';
 import type { Progress } from '../programs/program.ts';
 import type { Lab } from './lab.ts';
 import { openLab, type Surroundings } from './open-lab.ts';
-import type { StartReport, Verbs } from './protocol.ts';
+import { pidFile, type StartReport, type Verbs } from './protocol.ts';
 import { bootUntilReady } from './readiness.ts';
 import { keepCertificatesFresh } from './renewal.ts';
 import { serveVerbs } from './server.ts';
 import { openTimeline } from './timeline.ts';
-import { keepAdmittingMachines, keepEntrancesOpen, keepLogsShort } from './upkeep.ts';
-import { labVerbs, Turns } from './verbs.ts';
+import { keepEntrancesOpen, keepLogsShort } from './upkeep.ts';
+import { labVerbs } from './verbs.ts';
 
 async function start(lab: Lab, progress: Progress): Promise<void> {
   const { folder, spec, log, signal } = lab.options;
@@ -28,7 +29,6 @@ async function start(lab: Lab, progress: Progress): Promise<void> {
   folder.update({ spec });
   rmSync(folder.pendingSnapshot, { force: true });
   keepLogsShort(lab);
-  keepAdmittingMachines(lab);
 }
 
 /** Runs a lab until it is told to stop or `surroundings.signal` aborts. */
@@ -46,6 +46,7 @@ export async function supervise(
   let isGraceful = false;
   let lab: Lab | undefined;
 
+  writeFileSync(pidFile(folder), `${process.pid}\n`);
   await serveVerbs(folder, started.promise, async ({ gracefully }) => {
     isGraceful &&= gracefully;
     stopping.abort(new UserError('the cluster was stopped while it was starting'));
@@ -53,9 +54,10 @@ export async function supervise(
   try {
     lab = await openLab(spec, { ...surroundings, signal }, progress);
     await start(lab, progress);
+    const hub = spec.machine && (await (await import('../machines/link.ts')).linkMachines(lab, spec.machine, turns));
     signal.throwIfAborted();
     isGraceful = true;
-    started.resolve(labVerbs(lab, turns));
+    started.resolve(labVerbs(lab, hub, turns));
     report({ result: true });
     await once(signal, 'abort');
   } catch (error) {

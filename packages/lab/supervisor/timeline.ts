@@ -10,6 +10,7 @@ import type { Lab } from './lab.ts';
 
 export function keeperAccess(lab: Lab, files: HostFiles): NatsAccess {
   if (lab.spec.without.includes('nats')) throw new UserError('this cluster runs --without nats, so it has no timeline');
+  if (lab.spec.machine?.server) throw new UserError('the timeline is read on the machine where `init` was run');
   const { address, ports } = lab.host(LAB_HOST).host;
   const keyPair = files.keyPair('timeline', 'nats', TIMELINE_KEEPER);
   return { servers: [`${address}:${ports.nats}`], caFile: files.authority('nats'), ...keyPair };
@@ -26,7 +27,7 @@ export function writeKeeperKeys(lab: Lab): NatsAccess {
 /** Has the supervisor record its own doings, and makes the stream that keeps everybody's records. */
 export async function openTimeline(lab: Lab): Promise<void> {
   const { clock, log, signal } = lab.options;
-  if (lab.spec.without.includes('nats')) return;
+  if (lab.spec.without.includes('nats') || lab.spec.machine?.server) return;
   const access = writeKeeperKeys(lab);
   lab.timeline = new TimelinePublisher({ access, host: LAB_HOST, process: 'supervisor', clock, log, signal });
   const { createTimelineStream } = await import('#process/timeline/nats');

@@ -1,32 +1,20 @@
 // What a supervisor does by itself for as long as the lab runs.
-import { sleep } from '#process/clock';
-import { messageOf } from '#process/errors';
 import type { ProcessName } from '../cluster/spec.ts';
 import { trimLog } from '../host/log-file.ts';
-import { approveNodeRequests } from '../machines/approver.ts';
+import { repeat } from '../host/poll.ts';
 import type { Host } from '../plan/site.ts';
 import type { LabHost } from './lab-host.ts';
 import type { Lab } from './lab.ts';
 import { supervisorLog } from './protocol.ts';
 import { answersReady } from './readiness.ts';
 
-const APPROVAL_INTERVAL_MS = 500;
 const TRIM_INTERVAL_MS = 10_000;
 const API_CHECK_INTERVAL_MS = 200;
 const NODE_CHECK_INTERVAL_MS = 500;
 const CHECK_LIMIT_MS = 500;
 
-async function repeat(lab: Lab, intervalMs: number, action: () => Promise<void>): Promise<void> {
-  const { clock, log, signal } = lab.options;
-  for (;;) {
-    await sleep(clock, intervalMs, signal);
-    if (signal.aborted) return;
-    await action().catch((error: unknown) => log.warn(messageOf(error)));
-  }
-}
-
 export function keepLogsShort(lab: Lab): void {
-  void repeat(lab, TRIM_INTERVAL_MS, async () => {
+  void repeat(lab.options, TRIM_INTERVAL_MS, async () => {
     await trimLog(supervisorLog(lab.options.folder));
     for (const { logFile } of lab.hosts.flatMap(({ agent }) => agent?.processes ?? [])) {
       if (logFile) await trimLog(logFile);
@@ -50,7 +38,7 @@ async function keepPointed(lab: Lab, { process, intervalMs, point }: Pointer): P
   let [chosen] = candidates();
   if (chosen) await point(chosen.host);
 
-  void repeat(lab, intervalMs, async () => {
+  void repeat(lab.options, intervalMs, async () => {
     const others = candidates().filter((host) => host !== chosen);
     if (others.length === 0 || (await serves(chosen))) return;
     const next = others[(await Promise.all(others.map(serves))).indexOf(true)];
@@ -68,9 +56,4 @@ export async function keepEntrancesOpen(lab: Lab): Promise<void> {
     routeLoadBalancers &&
       keepPointed(lab, { process: 'kube-proxy', intervalMs: NODE_CHECK_INTERVAL_MS, point: routeLoadBalancers }),
   ]);
-}
-
-export function keepAdmittingMachines(lab: Lab): void {
-  const { machine } = lab.spec;
-  if (machine && !machine.server) void repeat(lab, APPROVAL_INTERVAL_MS, () => approveNodeRequests(lab.api));
 }

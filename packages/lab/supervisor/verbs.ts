@@ -1,52 +1,78 @@
-import { UserError } from '#process/errors';
+import { messageOf, UserError } from '#process/errors';
+import type { Hub } from '../agents/hub.ts';
+import { findHost } from '../host/ruled-host.ts';
+import type { Turns } from '../host/turns.ts';
 import { HostFiles } from '../plan/files.ts';
+import { LAB_HOST } from '../plan/site.ts';
 import { Chaos } from './chaos.ts';
 import { Dashboard } from './dashboard.ts';
+import { watchEtcdLeaders } from './etcd-leaders.ts';
+import { type Fleet, importImages } from './fleet.ts';
 import type { Lab } from './lab.ts';
+import { localHostsOf } from './local-host.ts';
 import { addNode, removeNode } from './nodes.ts';
 import type { Verbs } from './protocol.ts';
 import { runningStatus } from './status.ts';
 import { keeperAccess } from './timeline.ts';
 
-/** Runs changes to a lab one after another, so that none sees another half done. */
-export class Turns {
-  #last: Promise<unknown> = Promise.resolve();
-
-  take<T>(change: () => Promise<T>): Promise<T> {
-    const result = this.#last.then(change);
-    this.#last = result.catch(() => {});
-    return result;
+/** What a lab on one machine and a compose lab answer alike. */
+export function fleetVerbs(
+  fleet: Fleet,
+  turns: Turns,
+): Pick<Verbs, 'chaos' | 'importImages'> & { faults: Chaos; inTurn: Turns['take'] } {
+  const { hub, log, signal } = fleet;
+  const faults = new Chaos(fleet);
+  const inTurn: Turns['take'] = (change) =>
+    turns.take(() => (signal.aborted ? Promise.reject(new UserError('the lab is stopping')) : change()));
+  if (hub) {
+    hub.onChange = () =>
+      void inTurn(() => faults.refresh()).catch((error: unknown) => signal.aborted || log.warn(messageOf(error)));
   }
-}
-
-async function importImages(lab: Lab): Promise<string[]> {
-  const { signal } = lab.options;
-  // The others import what they lack when they next boot.
-  const nodes = lab.hosts.filter(
-    ({ power, agent }) => power === 'on' && agent?.process('containerd')?.state === 'running',
-  );
-  const results = await Promise.allSettled(nodes.map(async ({ agent }) => agent?.importImages(lab.images, signal)));
-  for (const result of results) if (result.status === 'rejected') throw result.reason;
-  return nodes.map(({ name }) => name);
-}
-
-export function labVerbs(lab: Lab, turns: Turns): Omit<Verbs, 'stop'> {
-  const chaos = new Chaos(lab);
-  const inTurn = <T>(change: () => Promise<T>): Promise<T> =>
-    turns.take(() => (lab.options.signal.aborted ? Promise.reject(new UserError('the lab is stopping')) : change()));
-  const shared: Pick<Verbs, 'status' | 'chaos'> = {
-    status: async () => runningStatus(lab, chaos.inForce),
-    chaos: (fault) => inTurn(() => chaos.inject(fault)),
-  };
-  const dashboard = new Dashboard(lab, shared);
   return {
-    ...shared,
+    faults,
+    inTurn,
+    chaos: (fault) => inTurn(() => faults.inject(fault)),
+    importImages: () => inTurn(() => importImages(fleet)),
+  };
+}
+
+export function labVerbs(lab: Lab, hub: Hub | undefined, turns: Turns): Omit<Verbs, 'stop'> {
+  const { ground, folder, clock, log, signal } = lab.options;
+  const fleet: Fleet = {
+    hosts: () => [...localHostsOf(lab), ...(hub?.hosts ?? [])],
+    hub,
+    setCuts: hub ? (cuts) => hub.setCuts(cuts) : ground.setCuts,
+    get api() {
+      return lab.api;
+    },
+    get timeline() {
+      return lab.timeline;
+    },
+    clock,
+    log,
+    signal,
+  };
+  const { faults, inTurn, ...common } = fleetVerbs(fleet, turns);
+  const status: Verbs['status'] = async () => runningStatus(lab, fleet, faults.inForce);
+  const dashboard = new Dashboard({
+    host: () => lab.host(LAB_HOST),
+    folder: folder.host(LAB_HOST),
+    site: () => lab.site,
+    listenAddress: '127.0.0.1',
+    verbs: { status, chaos: common.chaos },
+    watchEtcdLeaders: () => watchEtcdLeaders(lab),
+    clock,
+    signal,
+  });
+  return {
+    ...common,
+    status,
     dashboard: ({ port }) => inTurn(() => dashboard.open(port)),
-    importImages: () => inTurn(() => importImages(lab)),
     timelineAccess: async () => keeperAccess(lab, new HostFiles(lab.options.folder.supervisor)),
     addNode: (node) => inTurn(() => addNode(lab, node)),
-    removeNode: ({ name }) => inTurn(() => removeNode(lab, chaos, name)),
+    removeNode: ({ name }) => inTurn(() => removeNode(lab, faults, name)),
     async enter({ host, command }) {
+      if (findHost(fleet.hosts(), host).isRemote) throw new UserError(`${host} is another machine. Run this there`);
       const { agent } = lab.host(host);
       if (lab.spec.runtime === 'simulated') throw new UserError(`${host} is simulated, so there is nothing to run on`);
       if (!agent) throw new UserError(`${host} is off. Run \`pinnace chaos start ${host}\` first`);

@@ -9,6 +9,18 @@ export const HOST_HOME = '/run/pinnace';
 const LOCAL_FOLDER = '/var/lib/pinnace/volumes';
 export const SHARED_FOLDER = '/var/lib/pinnace/shared';
 
+export const PREAMBLE = `set -e
+mount() { command mount --no-mtab --no-canonicalize "$@"; }`;
+
+/** Covering the machine's cgroups would not do, as runc finds covered mounts too. */
+export const UNMOUNT_CGROUPS = 'umount --no-mtab --lazy /sys/fs/cgroup';
+
+/** As process 1, the shell collects the orphans while it waits. */
+export const STAY_UP = `cd /
+echo ready
+while :; do sleep 86400 & wait || :; done
+`;
+
 export interface Boot {
   readonly name: string;
   /** The host's folder on the machine. */
@@ -65,8 +77,7 @@ export function bootScript(boot: Boot): string {
   const etcFiles = Object.entries(boot.etc).map(
     ([name, text]) => `printf %s ${shellWord(text)} >/run/etc/upper/${name}`,
   );
-  return `set -e
-mount() { command mount --no-mtab --no-canonicalize "$@"; }
+  return `${PREAMBLE}
 printf %s ${shellWord(boot.name)} >/proc/sys/kernel/hostname
 # A working folder and an open one stay within reach, even if a new mount covers their paths.
 mkdir -p ${shellWord(boot.sharedFolder)}
@@ -77,14 +88,9 @@ mkdir -p ${HOST_HOME} /run/etc/upper
 mount --bind . ${HOST_HOME}
 ${etcFiles.join('\n')}
 ${overlay('/etc', '/run/etc')}
-# Covering the machine's cgroups would not do, as runc finds covered mounts too.
-umount --no-mtab --lazy /sys/fs/cgroup
+${UNMOUNT_CGROUPS}
 mount -t sysfs sysfs /sys
 ${boot.isNode ? nodeMounts(boot) : ''}
-cd /
 exec 3<&-
-echo ready
-# As process 1, the shell collects the orphans while it waits.
-while :; do sleep 86400 & wait || :; done
-`;
+${STAY_UP}`;
 }

@@ -49,6 +49,9 @@ export const forwardExceptions = (link: string): string[][] => [
   ['FORWARD', '-o', link, '-j', 'ACCEPT'],
 ];
 
+export const dropVerdict = (percent: number): string =>
+  percent >= 100 ? 'drop' : `numgen random mod 10000 < ${Math.round(percent * 100)} drop`;
+
 /** The faults, on the lab's own switch. ARP still passes, so a cut is pure silence and healing takes no time. */
 export function cutRules(cuts: readonly Cut[], portOf: (host: string) => string): string {
   const rules = cuts.map(({ from, to, percent }) =>
@@ -56,8 +59,7 @@ export function cutRules(cuts: readonly Cut[], portOf: (host: string) => string)
       'ether type != arp',
       from === undefined ? [] : `iifname "${portOf(from)}"`,
       to === undefined ? [] : `oifname "${portOf(to)}"`,
-      percent >= 100 ? [] : `numgen random mod 10000 < ${Math.round(percent * 100)}`,
-      'drop',
+      dropVerdict(percent),
     ]
       .flat()
       .join(' '),

@@ -26,6 +26,16 @@ const READER = {
   },
 };
 
+/** Nodes that join have names which are not known ahead, so they share one user. */
+export const JOINED_WRITER = timelineIdentity('joined', 'node');
+const JOINED = {
+  user: `CN=${JOINED_WRITER.user}`,
+  permissions: {
+    publish: { allow: ['kubelet', 'kube-proxy'].map((service) => timelineSubject('*', service)) },
+    subscribe: { deny: ['>'] },
+  },
+};
+
 export const nats: Recipe = ({ host, site, files }) => {
   const { certFile, keyFile } = files.keyPair('nats', 'nats', {
     user: 'nats',
@@ -43,7 +53,7 @@ export const nats: Recipe = ({ host, site, files }) => {
       verify_and_map: true,
       timeout: 10,
     },
-    authorization: { timeout: 10, users: [{ user: `CN=${TIMELINE_KEEPER.user}` }, READER, ...writers(site)] },
+    authorization: { timeout: 10, users: [{ user: `CN=${TIMELINE_KEEPER.user}` }, READER, JOINED, ...writers(site)] },
   };
   return { config: files.text('nats.conf', `${JSON.stringify(config, undefined, 2)}\n`) };
 };
