@@ -152,6 +152,19 @@ test('a loaded image reaches present and future nodes, and a node has its own bu
   expect(await cluster.pinnace('node', 'exec', 'node-4', '--', 'sh', '-c', `hostname; ${limit}`)).toBe(
     `node-4\n${2 ** 30}\n`,
   );
+  // Or a burst of pods would starve the kubelet.
+  const inRuntime = 'cd /sys/fs/cgroup; cat runtime/cgroup.procs 2>/dev/null || cat cpu/runtime/cgroup.procs';
+  const names = await cluster.pinnace(
+    'node',
+    'exec',
+    'node-4',
+    '--',
+    'sh',
+    '-c',
+    `for pid in $(${inRuntime}); do cat /proc/$pid/comm || :; done`,
+  );
+  expect(names.split('\n')).toContain('containerd');
+  expect(names.split('\n')).not.toContain('node');
   await cluster.pinnace('node', 'remove', 'node-4');
   expect((await json('nodes')).items).toHaveLength(3);
 });

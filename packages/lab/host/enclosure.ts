@@ -1,7 +1,7 @@
 /** What separates a host's processes from the rest of the machine. */
 export interface Enclosure {
-  /** The command that runs `command` inside. */
-  enter(command: readonly string[]): string[];
+  /** The command that runs `command` inside. Where the enclosure can, the container runtime gets a share of the CPU apart. */
+  enter(command: readonly string[], share?: 'system' | 'runtime'): string[];
   /** The process that a command from `enter` has become or started, if it has got so far. */
   innerPid(spawnedPid: number): number | undefined;
   /** Stops the processes inside that have no supervisor, which are the pods, or lets them go on. */

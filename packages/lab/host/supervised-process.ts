@@ -75,7 +75,7 @@ export class SupervisedProcess {
     if (this.#child) return;
     this.#cancelRestart?.();
     const { plan, enclosure, env, logFile, clock } = this.#options;
-    const [program = '', ...args] = enclosure.enter(plan.command);
+    const [program = '', ...args] = enclosure.enter(plan.command, plan.name === 'containerd' ? 'runtime' : 'system');
     const output = logFile === undefined ? 'inherit' : openSync(logFile, 'a', 0o600);
     const child = spawn(program, args, { env, stdio: ['ignore', output, output] });
     if (output !== 'inherit') closeSync(output);

@@ -1,4 +1,4 @@
-// A lab's cgroups are LAB/HOST, which has the host's budget, with `system` for its processes and `pods` beneath it.
+// A lab's cgroups are LAB/HOST, which has the host's budget, with `system`, `runtime` and `pods` beneath it.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Clock } from '#process/clock';

@@ -39,9 +39,18 @@ export async function encloseInNamespaces(options: EncloseOptions): Promise<Encl
   void holder.exited.then(() => isClosed || onLost());
 
   const system = cgroup.child('system');
+  // A burst of pods is hundreds of runc and CNI processes. Among them a kubelet would starve, and lose its lease.
+  const runtime = cgroup.child('runtime');
   const pods = cgroup.child('pods');
   const enclosure: Enclosure = {
-    enter: (command) => system.enter(['nsenter', `--target=${initPid}`, ...namespaces, '--', ...command]),
+    enter: (command, share) =>
+      (share === 'runtime' ? runtime : system).enter([
+        'nsenter',
+        `--target=${initPid}`,
+        ...namespaces,
+        '--',
+        ...command,
+      ]),
     innerPid: onlyChildOf,
     setFrozen: async (frozen) => pods.setFrozen(frozen),
     unplug: async () => cable?.network.unplug(cable.port),
@@ -56,6 +65,7 @@ export async function encloseInNamespaces(options: EncloseOptions): Promise<Encl
   };
   try {
     system.create();
+    runtime.create();
     pods.create();
     cgroup.delegate('system');
     await cable?.network.plug(cable.port, holder.pid, cable.address);
