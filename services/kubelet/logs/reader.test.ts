@@ -31,6 +31,16 @@ test.each<[LogSelection, string]>([
   expect(await text(readLog(logFile(`${LOG}2030-01-01T00:00:05Z stdout F ha`), selection))).toBe(expected);
 });
 
+test('a tail is no longer than was asked, though the log grows while it is read', async () => {
+  const path = logFile(LOG);
+  let growing = setImmediate(function grow() {
+    appendFileSync(path, record(5, 'F', 'more'));
+    growing = setImmediate(grow);
+  });
+  onTestFinished(() => clearImmediate(growing));
+  expect(await text(readLog(path, { tailLines: 1 }))).toMatch(/^(four|more)\n$/);
+});
+
 test('the text does not depend on where the reads end', () => {
   fc.assert(
     fc.property(fc.array(fc.string({ unit: 'grapheme' })), fc.integer({ min: 1, max: 99 }), (lines, size) => {

@@ -15,10 +15,10 @@ export interface LogSelection extends LogFormat {
 }
 
 /** Where the last `lines` complete records begin. */
-async function findTail(file: FileHandle, lines: number): Promise<number> {
+async function findTail(file: FileHandle, size: number, lines: number): Promise<number> {
   const block = Buffer.allocUnsafe(READ_BYTES);
   let newlines = 0;
-  for (let end = (await file.stat()).size; end > 0; end -= READ_BYTES) {
+  for (let end = size; end > 0; end -= READ_BYTES) {
     const start = Math.max(0, end - READ_BYTES);
     const { bytesRead } = await file.read(block, 0, end - start, start);
     for (let index = bytesRead - 1; index >= 0; index--) {
@@ -58,15 +58,17 @@ async function* readRecords(path: string, { tailLines, followUntil }: LogSelecti
   try {
     changes = followUntil && new Changes(dirname(path), followUntil);
     const block = Buffer.allocUnsafe(READ_BYTES);
-    let position = tailLines === undefined ? 0 : await findTail(file, tailLines);
+    // Taken once, or what is written meanwhile would lengthen the tail.
+    const { size } = await file.stat();
+    let position = tailLines === undefined ? 0 : await findTail(file, size, tailLines);
     // Without an end, a container that writes faster than the client reads would keep a plain read going for ever.
-    const end = changes ? Infinity : (await file.stat()).size;
+    const end = changes ? Infinity : size;
     while (true) {
       // Both are asked before reading, so that the read gets whatever was written up to them.
       const isOver = changes?.isOver ?? true;
       const wasRotated = changes !== undefined && (await isReplaced(path, file));
       for (let bytesRead = 1; bytesRead > 0 && position < end; position += bytesRead) {
-        ({ bytesRead } = await file.read(block, 0, READ_BYTES, position));
+        ({ bytesRead } = await file.read(block, 0, Math.min(READ_BYTES, end - position), position));
         yield block.subarray(0, bytesRead);
       }
       if (wasRotated) {
