@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import type { PodSpec } from '#api/types';
 import { latestFirst, type Run } from '../runtime/runtime.ts';
 import { type Action, keyOf } from './actions.ts';
-import { isTornDown, planPod } from './plan.ts';
+import { imageSwapEndsAtMs, isTornDown, planPod } from './plan.ts';
 import { withRememberedRuns } from './remembered-runs.ts';
 import { notesFor } from './run-notes.ts';
 import { computeStatus } from './status.ts';
@@ -71,6 +71,18 @@ test('a new image replaces the container, and new resources only resize it', () 
   expect(after({ resources })).toEqual(['resize-container/app-0']);
   const resizePolicy = [{ resourceName: 'memory', restartPolicy: 'RestartContainer' }];
   expect(after({ resources, resizePolicy })).toEqual(['stop-container/app-0/30']);
+});
+
+test('the status waits a moment for a container that is getting a new image, and for no other', () => {
+  const annotations = notesFor({ name: 'app', image: 'v1' }, undefined);
+  const isHeld = (image: string, run: Partial<Run> = {}, rest: Partial<PodView> = {}) => {
+    const pod = podWith({ containers: [{ name: 'app', image }] });
+    return imageSwapEndsAtMs(viewOf(pod, [exited('app', 0, { annotations, ...run })], rest)) > NOW_MS;
+  };
+  expect(isHeld('v2')).toBe(true);
+  expect(isHeld('v1')).toBe(false);
+  expect(isHeld('v2', { finishedAtMs: NOW_MS - 60_000 })).toBe(false);
+  expect(isHeld('v2', {}, { verdict: { reason: 'Evicted', message: '' } })).toBe(false);
 });
 
 test('a dead sandbox gives its address back before a new one is made, and init containers run again there', () => {

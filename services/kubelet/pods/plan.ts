@@ -96,6 +96,19 @@ export function restartAtMs(view: PodView, { container }: Member, run: Run): num
   return isFreshStart || restartDelayMs(run) === 0 ? 0 : run.finishedAtMs + restartDelayMs(run);
 }
 
+/** A container that gets a new image has this long to start again before its pod is reported as not ready. */
+const IMAGE_SWAP_MS = 3000;
+
+/** Until when the pod's status is held back, so that a quick change of image does not take it out of its Services. */
+export function imageSwapEndsAtMs(view: PodView): number {
+  if (mustEnd(view) || view.setbacks.size > 0) return 0;
+  const ends = membersOf(view.pod).map((member) => {
+    const run = latestRun(view, member);
+    return run?.state === 'exited' && hasOldImage(run, member.container) ? run.finishedAtMs + IMAGE_SWAP_MS : 0;
+  });
+  return Math.max(...ends);
+}
+
 function stepForLiveRun(view: PodView, member: Member, run: Run): Step | undefined {
   const { container } = member;
   const restart = (why: string, graceSeconds = gracePeriodOf(view.pod)): Step =>

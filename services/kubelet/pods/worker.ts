@@ -13,7 +13,7 @@ import { type Action, keyOf } from './actions.ts';
 import { announceChanges, announceSetback } from './announcements.ts';
 import { Executor } from './executor.ts';
 import { membersOf } from './members.ts';
-import { isTornDown, planPod } from './plan.ts';
+import { imageSwapEndsAtMs, isTornDown, planPod } from './plan.ts';
 import { ReferencedObjects } from './referenced-objects.ts';
 import { withRememberedRuns } from './remembered-runs.ts';
 import type { Grant } from './resize.ts';
@@ -259,8 +259,8 @@ export class PodWorker {
     const status = computeStatus(view, { hostIP: context.node.ip, runtimeName });
     announceChanges(context, view.pod, this.#status ?? view.pod.status, status);
     this.#status = status;
-    const holdUntilMs = this.#bornAtMs + FIRST_REPORT_HOLD_MS;
-    if (status.phase === 'Pending' && view.nowMs < holdUntilMs) return holdUntilMs;
+    const holdUntilMs = status.phase === 'Pending' ? this.#bornAtMs + FIRST_REPORT_HOLD_MS : imageSwapEndsAtMs(view);
+    if (view.nowMs < holdUntilMs) return holdUntilMs;
     this.#writer.report(status, tornDown);
     return Infinity;
   }
