@@ -1,5 +1,4 @@
 import type { sendUnaryData, Server, ServerUnaryCall } from '@grpc/grpc-js';
-import type { EventEmitter } from 'node:events';
 import { forbidden } from '#api/errors';
 import type { Health } from '#process/health';
 import { createRpcServer } from '#rpc/channel';
@@ -7,13 +6,13 @@ import type { pinnace } from '#rpc/generated/kubelet';
 import { APISERVER_USER, kubeletService, toRefusal } from '#rpc/kubelet-service';
 import type { NodeContext } from '../context.ts';
 import type { PodManager } from '../pods/manager.ts';
+import { streaming, type StreamingCall } from './calls.ts';
 import { serveLogs } from './logs.ts';
 import { answerQuery } from './queries.ts';
 import { StatsSampler } from './stats.ts';
 import { serveConnection, serveTerminal } from './streams.ts';
 
 type AnyCall = Pick<ServerUnaryCall<unknown, unknown>, 'getAuthContext'>;
-type StreamingCall = AnyCall & EventEmitter & { end(): void };
 
 /** Every user has a certificate from the same CA, and only the apiserver checks what a user may do. */
 function requireApiserver(call: AnyCall): void {
@@ -22,24 +21,13 @@ function requireApiserver(call: AnyCall): void {
     throw forbidden({ group: '', resource: '' }, '', `only ${APISERVER_USER} may call a kubelet`);
 }
 
-/** `signal` aborts when the call is over, whichever side ended it. */
-function streaming<Call extends StreamingCall>(
+const guarded = <Call extends AnyCall & StreamingCall>(
   serve: (call: Call, signal: AbortSignal) => Promise<void>,
-): (call: Call) => void {
-  async function handle(call: Call): Promise<void> {
-    const over = new AbortController();
-    call.on('cancelled', () => over.abort());
-    try {
-      requireApiserver(call);
-      await serve(call, over.signal);
-      call.end();
-    } catch (error) {
-      call.emit('error', toRefusal(error));
-    }
-    over.abort();
-  }
-  return (call) => void handle(call);
-}
+): ((call: Call) => void) =>
+  streaming((call: Call, signal) => {
+    requireApiserver(call);
+    return serve(call, signal);
+  });
 
 export function createKubeletServer(context: NodeContext, pods: PodManager, health: Health): Server {
   const sources = { context, pods, health, stats: new StatsSampler(context, pods) };
@@ -49,11 +37,11 @@ export function createKubeletServer(context: NodeContext, pods: PodManager, heal
   }
   const server = createRpcServer();
   server.addService(kubeletService, {
-    logs: streaming((call: Parameters<typeof serveLogs>[0]) => serveLogs(call, pods, context.machine)),
-    terminal: streaming((call: Parameters<typeof serveTerminal>[0], signal) =>
+    logs: guarded((call: Parameters<typeof serveLogs>[0]) => serveLogs(call, pods, context.machine)),
+    terminal: guarded((call: Parameters<typeof serveTerminal>[0], signal) =>
       serveTerminal(call, pods, context, signal),
     ),
-    connect: streaming((call: Parameters<typeof serveConnection>[0], signal) =>
+    connect: guarded((call: Parameters<typeof serveConnection>[0], signal) =>
       serveConnection(call, pods, context, signal),
     ),
     query: (call: Parameters<typeof query>[0], reply: sendUnaryData<unknown>) =>

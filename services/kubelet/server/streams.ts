@@ -13,6 +13,7 @@ import { SpdySession } from '#rpc/spdy/session';
 import type { NodeContext } from '../context.ts';
 import type { PodManager } from '../pods/manager.ts';
 import { podIPOf, readySandbox } from '../pods/view.ts';
+import { firstMessage, laterMessages } from './calls.ts';
 import { runningContainerOf, workerOf } from './targets.ts';
 
 type TerminalCall = ServerDuplexStream<pinnace.TerminalInput, pinnace.TerminalOutput.$Properties>;
@@ -33,15 +34,6 @@ function openSession(url: string, protocol: string, signal: AbortSignal): Promis
       .end();
   });
 }
-
-/** Leaves the stream open, unlike a loop that ends early. */
-async function firstMessage<T>(call: ServerDuplexStream<T, unknown>): Promise<T | undefined> {
-  for await (const message of call.iterator({ destroyOnReturn: false })) return message as T;
-  return undefined;
-}
-
-const laterMessages = <T>(call: ServerDuplexStream<T, unknown>): AsyncIterable<T> =>
-  call.iterator({ destroyOnReturn: false });
 
 async function deliver(chunk: pinnace.Chunk.$Properties | null | undefined, to: Duplex | undefined): Promise<void> {
   if (to && chunk?.data?.length) await send(to, chunk.data);
