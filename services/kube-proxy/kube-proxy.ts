@@ -1,7 +1,6 @@
 import { sameJson } from '#api/equal';
 import { EndpointSlice, Node, Service } from '#api/kinds';
 import { keyOf } from '#api/meta';
-import { Informers } from '#client/informers';
 import type { WatchContext } from '#client/watcher';
 import { WorkQueue } from '#client/work-queue';
 import { deferred } from '#process/deferred';
@@ -16,6 +15,7 @@ import { createTunnel, overlayRules, type Peer, peerOf, routeToPeers } from './k
 import { type Redirect, Redirects } from './kernel/redirects.ts';
 import { type NodeNetwork, PROXY_ADDRESS } from './node-network.ts';
 import { PolicyEnforcer } from './policy/enforcer.ts';
+import { RememberingInformers } from './remembering-informers.ts';
 import { HealthChecks } from './services/health-checks.ts';
 import { type ProxyOptions, ServiceProxy } from './services/proxy.ts';
 import { byService, routesOf } from './services/table.ts';
@@ -23,6 +23,7 @@ import { byService, routesOf } from './services/table.ts';
 export interface KubeProxyOptions extends WatchContext, Pick<ProxyOptions, 'mode' | 'halfCloseTimeoutMs'> {
   readonly timeline: Timeline;
   readonly network: NodeNetwork;
+  readonly stateFolder: string;
   readonly dns: { readonly domain: string; readonly forward: Forward };
 }
 
@@ -57,7 +58,7 @@ function keepInSync(
 export async function startKubeProxy(options: KubeProxyOptions): Promise<void> {
   const { network, dns } = options;
   const relayOptions = { ...options, address: PROXY_ADDRESS };
-  const informers = new Informers(options);
+  const informers = new RememberingInformers(options, options.stateFolder);
   const [nodes, services, slices] = [informers.of(Node), informers.of(Service), informers.of(EndpointSlice)];
   const peers = (): Peer[] => nodes.list().flatMap((node) => peerOf(node, network) ?? []);
 

@@ -30,6 +30,10 @@ runProcess({
     'service-cluster-ip-range': flag.string('10.96.0.0/16', 'The range of cluster IPs'),
     'proxy-mode': flag.choice(PROXY_MODES, "What carries Services' traffic"),
     'half-close-timeout': flag.duration('30s', 'How long a connection may be silent after one side has closed it'),
+    'state-dir': flag.string(
+      '/run/kube-proxy',
+      'Keeps what the apiserver last said, for a restart. A boot must empty it',
+    ),
     'cluster-dns': flag.string('10.96.0.10', 'The address at which pods find DNS'),
     'cluster-domain': flag.string('cluster.local', "The domain of the cluster's names"),
     'resolv-conf': flag.string('/etc/resolv.conf', 'Names the servers for all other domains. Empty for none'),
@@ -42,6 +46,7 @@ runProcess({
       client: connect(flags, context.clock, context.reloads),
       mode: flags['proxy-mode'],
       halfCloseTimeoutMs: flags['half-close-timeout'],
+      stateFolder: flags['state-dir'],
       network: {
         nodeName: flags['hostname-override'] ?? context.host,
         nodeAddress: checkedAddress('node-ip', flags['node-ip']),

@@ -1,10 +1,12 @@
 // Runs in a pod. It tells whoever connects who it is and whom it sees, and probes the network when a test asks.
 import { createSocket } from 'node:dgram';
-import { createServer as createHttpServer } from 'node:http';
+import { createServer as createHttpServer, type RequestListener } from 'node:http';
+import { createServer as createHttpsServer } from 'node:https';
 import { createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { buffer, json } from 'node:stream/consumers';
 import { WebSocketServer } from 'ws';
+import { generateKey, issue, signerOf } from '#lab/pki/certificates';
 import { probes, type Probes } from './probes.ts';
 
 const pod = hostname();
@@ -20,6 +22,12 @@ for (const port of [7000, 7001]) {
   }).listen(port, '0.0.0.0');
 }
 
+// A backend at its worst: it never reads, and never closes.
+createServer({ allowHalfOpen: true, pauseOnConnect: true }, (socket) => socket.on('error', ignore)).listen(
+  7002,
+  '0.0.0.0',
+);
+
 const udp = createSocket('udp4').bind(7000);
 const senders = new Set<string>();
 udp.on('message', ({ length: bytes }, from) => {
@@ -27,10 +35,21 @@ udp.on('message', ({ length: bytes }, from) => {
   udp.send(JSON.stringify({ pod, bytes, senders: [...senders] }), from.port, from.address);
 });
 
-const server = createHttpServer(({ url, headers }, response) => response.end(JSON.stringify({ pod, url, headers })));
-new WebSocketServer({ server: server.listen(8080) }).on('connection', (socket) => {
-  socket.on('error', ignore).on('message', (message: Buffer) => socket.send(`${pod} heard ${message.toString()}`));
-});
+const describeRequest: RequestListener = ({ url, headers, socket }, response) =>
+  response.end(JSON.stringify({ pod, url, headers, port: socket.localPort, clientPort: socket.remotePort }));
+const { certificate: cert, key } = issue(
+  signerOf('nobody', generateKey()),
+  { user: pod, usages: ['server'] },
+  Date.now(),
+);
+for (const server of [
+  createHttpServer(describeRequest).listen(8080),
+  createHttpsServer({ cert, key }, describeRequest).listen(8443),
+]) {
+  new WebSocketServer({ server }).on('connection', (socket) => {
+    socket.on('error', ignore).on('message', (message: Buffer) => socket.send(`${pod} heard ${message.toString()}`));
+  });
+}
 
 // Orders come by a socket file, which no rule of the network can get in the way of.
 createServer({ allowHalfOpen: true }, (socket) => {

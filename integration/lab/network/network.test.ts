@@ -1,14 +1,20 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { get as httpGet, type IncomingMessage } from 'node:http';
 import { get as httpsGet } from 'node:https';
+import { createRequire } from 'node:module';
 import { connect, createServer } from 'node:net';
 import { json, text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { EndpointSlice, Ingress, NetworkPolicy, Secret, Service } from '#api/kinds';
 import type { NetworkPolicySpec } from '#api/types';
 import { generateKey, issue, selfSign, signerOf } from '#lab/pki/certificates';
 import { listen } from '#process/listen';
+import { PINNACE } from '../../support/cluster.ts';
+import { IDLE, shell, TestPods } from '../../support/pods.ts';
 import { until } from '../../support/until.ts';
 import { type Agent, answers, fails, NetworkLab, series } from './network-lab.ts';
 import { probes as machine } from './probes.ts';
@@ -24,7 +30,9 @@ let node1: string, node2: string;
 
 function useLab(mode: string) {
   beforeAll(async () => {
-    lab = await NetworkLab.start(['--timing=upstream', `--kube-proxy-arg=--proxy-mode=${mode}`]);
+    const resolvConf = fileURLToPath(new URL('resolv.conf', import.meta.url));
+    const flags = [`--proxy-mode=${mode}`, '--half-close-timeout=5s', `--resolv-conf=${resolvConf}`];
+    lab = await NetworkLab.start(['--timing=upstream', ...flags.map((flag) => `--kube-proxy-arg=${flag}`)]);
     [near, far, client, node1, node2] = await Promise.all([
       lab.agent('near', 'node-1', echoes.selector),
       lab.agent('far', 'node-2', echoes.selector),
@@ -250,6 +258,47 @@ describe('in userspace mode', () => {
     expect([first.pod, ...(await series(client.tcp, service, 9))]).toEqual(Array(10).fill('far'));
   });
 
+  /** A node port that leads to a backend that never reads and never closes. */
+  async function deafPort(name: string) {
+    const ports = [
+      { name: 'deaf', port: 80, targetPort: 7002 },
+      { name: 'echo', port: 81, targetPort: 7000 },
+    ];
+    const { spec, nodePort } = await lab.service(name, { selector: { pod: 'far' }, type: 'NodePort', ports });
+    await answers(machine.tcp, { host: node1, port: spec.ports![1]!.nodePort! }, 'far');
+    return { host: node1, port: nodePort };
+  }
+
+  test('the descriptors of thousands of clients that have closed come back, though the backend never closes', async () => {
+    const target = await deafPort('forgetful');
+    const { processes } = await lab.cluster.status();
+    const { pid } = processes.find(({ host, name }) => host === 'node-1' && name === 'kube-proxy')!;
+    const descriptors = () => readdirSync(`/proc/${pid}/fd`).length;
+    const baseline = descriptors();
+    let peak = 0;
+    for (let round = 0; round < 20; round++) {
+      const clients = Array.from({ length: 100 }, () => connect(target));
+      await Promise.all(clients.map((socket) => once(socket, 'connect').then(() => socket.destroy())));
+      peak = Math.max(peak, descriptors());
+    }
+    expect(peak).toBeGreaterThan(baseline + 100);
+    await until('the baseline', () => descriptors() <= baseline + 10);
+  });
+
+  test('a backend that does not read holds its client back', async () => {
+    const socket = connect(await deafPort('deaf'));
+    onTestFinished(() => void socket.destroy());
+    const mebibyte = Buffer.alloc(1 << 20);
+    let sent = 0;
+    const sendMore = () => sent < 256 && socket.write(mebibyte, (error) => error ?? (sent++, sendMore()));
+    sendMore();
+    const samples: number[] = [];
+    await until('the sending to stop', () => samples.push(sent) > 10 && samples.at(-10) === sent);
+    // The kernel's buffers on the way hold some, and the proxy next to nothing.
+    expect(sent).toBeLessThan(128);
+    expect(socket.destroyed).toBe(false);
+  });
+
   test("the proxy's sockets cannot be reached but through a Service", async () => {
     const sockets = await lab.cluster.pinnace('node', 'exec', 'node-1', '--', 'cat', '/proc/net/tcp');
     const ports = [...sockets.matchAll(/0160FEA9:(\w+) 00000000:0000 0A/g)].map(([, hex]) => parseInt(hex!, 16));
@@ -303,6 +352,51 @@ describe('in userspace mode', () => {
       });
     expect(await records('alias.default.svc.cluster.local', 'CNAME')).toEqual([name]);
     expect(await records(`${host.split('.').reverse().join('.')}.in-addr.arpa`, 'PTR')).toEqual([name]);
+  });
+
+  test("DNS passes other domains on to the node's servers", async () => {
+    const server = `const socket = dgram.createSocket('udp4').bind(53, '127.0.0.53'), packet = require('dns-packet');
+      socket.on('message', (query, { port, address }) => {
+        const { id, questions } = packet.decode(query);
+        const answers = [{ type: 'A', name: questions[0].name, data: '192.0.2.9' }];
+        socket.send(packet.encode({ type: 'response', id, questions, answers }), port, address);
+      })`.replace('dns-packet', createRequire(import.meta.url).resolve('dns-packet'));
+    // It ends with its node.
+    const onNode = ['--dir', lab.cluster.dir, 'node', 'exec', 'node-1', '--', process.execPath, '-e', server];
+    spawn(PINNACE, onNode, { stdio: 'ignore' });
+    const ask = () => client.dns({ name: 'outside.test', type: 'A' });
+    expect(await until('an answer', () => ask().then((answer) => Array.isArray(answer) && answer))).toEqual([
+      '192.0.2.9',
+    ]);
+  });
+
+  test('an HTTPS probe trusts any certificate, and fails where there is no TLS', async () => {
+    const pods = new TestPods(lab.cluster);
+    const probing = (port: number) => {
+      const readinessProbe = {
+        httpGet: { scheme: 'HTTPS' as const, host: near.address, port },
+        periodSeconds: 1,
+        timeoutSeconds: 20,
+      };
+      return { containers: [shell(IDLE, { readinessProbe })] };
+    };
+    await Promise.all([pods.ready('secure', probing(8443)), pods.create('plain', probing(8080))]);
+    expect(await pods.event('plain', 'Unhealthy')).toContain('SSL');
+  });
+
+  test.each(['far:8080', 'https:far:8443'])('the pod proxy carries requests and WebSockets to %s', async (target) => {
+    const { url, agent, request } = lab.cluster;
+    const path = `/api/v1/namespaces/default/pods/${target}/proxy/chat?room=1`;
+    expect(JSON.parse((await request('GET', path)).text)).toMatchObject({
+      url: '/chat?room=1',
+      port: Number(target.slice(-4)),
+    });
+    const socket = new WebSocket(url.replace('https', 'wss') + path, { agent });
+    await once(socket, 'open');
+    socket.send('ahoy');
+    expect(String((await once(socket, 'message'))[0])).toBe('far heard ahoy');
+    socket.close(1000);
+    expect((await once(socket, 'close'))[0]).toBe(1000);
   });
 
   test('a pod reaches the apiserver as kubernetes.default, with its token', async () => {
@@ -360,6 +454,27 @@ describe('in userspace mode', () => {
     await removePolicy('closed');
   });
 
+  test('an Ingress keeps its connections to backends, and one that falls silent costs no request', async () => {
+    await lab.service('both', { ...echoes, ports: [{ port: 80, targetPort: 8080 }] });
+    const backend = { service: { name: 'both', port: { number: 80 } } };
+    const rules = [{ http: { paths: [{ path: '/both', pathType: 'Prefix' as const, backend }] } }];
+    await lab.cluster.client.create(Ingress, { metadata: { namespace, name: 'both' }, spec: { rules } });
+    const visit = async () =>
+      (await (await fetch(`http://${node1}/both`)).json()) as { pod: string; clientPort: number };
+    await until('a connection to be used again', async () => {
+      const [first, , third] = [await visit(), await visit(), await visit()];
+      return first.pod === 'far' ? first.clientPort === third.clientPort : false;
+    });
+
+    // The visits go on meanwhile, so the connection to `far` is a kept one when the silence begins.
+    let isCutOff = false;
+    const cut = lab.cluster.pinnace('chaos', 'partition', 'node-1', 'node-2').then(() => (isCutOff = true));
+    onTestFinished(async () => void (await cut.then(() => lab.cluster.pinnace('chaos', 'heal'))));
+    for (let isLast = false; !isLast; isLast = isCutOff) expect((await visit()).pod).toMatch(/near|far/);
+    expect([await visit(), await visit(), await visit()].map(({ pod }) => pod)).toEqual(['near', 'near', 'near']);
+    await lab.cluster.client.delete(Ingress, { namespace, name: 'both' });
+  });
+
   test('the guestbook keeps an entry when Redis is replaced', async () => {
     await lab.cluster.pinnace('image', 'load', await buildRedisImage());
     await lab.cluster.kubectl('apply', '-f', 'examples/guestbook.yaml');
@@ -399,10 +514,19 @@ describe('in userspace mode', () => {
     await lab.cluster.pinnace('chaos', 'start', 'node-1/kube-proxy');
     await answers(client.tcp, kept, 'far');
     await answers(client.udp, kept, 'far');
-    expect(await client.tcp(dropped)).toEqual({ failure: 'ECONNREFUSED' });
+    await fails(client.tcp, dropped, 'ECONNREFUSED');
+    const barred = await lab.service('barred', { selector: { pod: 'near' } });
+    await answers(client.tcp, barred, 'near');
+    await addPolicy('lasting', { podSelector: only('near') });
+    const saved =
+      'cd /run/kube-proxy; grep -q barred services.json && grep -q barred endpointslices* && grep -q lasting networkpolicies* && echo saved';
+    await until('that to be saved', () => new TestPods(lab.cluster).onNode(saved));
 
     await lab.cluster.pinnace('chaos', 'kill', 'control-1/apiserver');
     expect(await client.tcp(kept)).toMatchObject({ pod: 'far' });
+    for (const verb of ['kill', 'start']) await lab.cluster.pinnace('chaos', verb, 'node-1/kube-proxy');
+    await answers(client.tcp, kept, 'far');
+    expect(DENIED).toContain((await client.tcp(barred)).failure);
     expect(await client.dns({ name: 'kept.default.svc.cluster.local', type: 'A' })).toEqual([kept.host]);
   });
 });

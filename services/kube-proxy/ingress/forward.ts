@@ -13,7 +13,9 @@ import type { Logger } from '#process/log';
 import { dial } from '../relay/dial.ts';
 import { splice } from '../relay/tcp.ts';
 import type { Balancer } from '../services/balancer.ts';
+import { KeptConnections, watchForLoss } from './kept-connections.ts';
 
+const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 /** These describe one connection, and do not pass to the next. */
 const HOP_BY_HOP = ['connection', 'keep-alive', 'proxy-connection', 'proxy-authorization', 'te', 'upgrade'];
 /** A backend trusts these, so a client's own are dropped. */
@@ -51,35 +53,99 @@ function headersForBackend(request: IncomingMessage): string[] {
 /** A backend may resolve `/public/../private` after the rule for `/public` has let it through. */
 const climbs = (path: string): boolean => /(?:\/|%2f)(?:\.|%2e){2}(?:\/|%2f|$)/i.test(path);
 
-async function connectFor({ url = '', headers, socket }: IncomingMessage, gateway: Gateway): Promise<Socket | number> {
+function balancerFor({ url = '', headers }: IncomingMessage, gateway: Gateway): Balancer | number {
   const [path = ''] = url.split('?');
   if (!path.startsWith('/') || climbs(path)) return 400;
-  const balancer = gateway.route((headers.host ?? '').toLowerCase().replace(/\.?(:\d+)?$/, ''), path);
-  if (typeof balancer === 'number') return balancer;
-  const { remoteAddress } = socket;
-  return (remoteAddress && (await dial(balancer, remoteAddress, gateway.clock))) || 503;
+  return gateway.route((headers.host ?? '').toLowerCase().replace(/\.?(:\d+)?$/, ''), path);
 }
 
-async function forwardRequest(request: IncomingMessage, response: ServerResponse, gateway: Gateway): Promise<void> {
-  function fail(status: number): void {
-    if (response.headersSent) response.destroy();
-    else response.writeHead(status, { 'content-type': 'text/plain' }).end(`${status} ${STATUS_CODES[status]}\n`);
-  }
-  const backend = await connectFor(request, gateway);
-  if (typeof backend === 'number') return fail(backend);
-  if (request.socket.destroyed) return void backend.destroy();
-  response.on('close', () => backend.destroy());
-  const headers = [...headersForBackend(request), 'Connection', 'close'];
+const hasBody = ({ headers }: IncomingMessage): boolean =>
+  (headers['content-length'] ?? '0') !== '0' || headers['transfer-encoding'] !== undefined;
+
+/**
+ * Only these share connections. A kept one may turn out to be dead, and the request must then be safe to repeat. And a
+ * backend that overlooked a body would take it for the next client's request.
+ */
+const mayShare = (request: IncomingMessage): boolean =>
+  SAFE_METHODS.includes(request.method ?? '') && !hasBody(request);
+
+/** Resolves to the head of the reply, or to nothing if the connection ends without one. */
+function ask(
+  backend: Socket,
+  request: IncomingMessage,
+  response: ServerResponse,
+  kept: KeptConnections,
+): Promise<IncomingMessage | undefined> {
+  const hangUp = (): void => void backend.destroy();
+  response.on('close', hangUp);
+  const isShared = mayShare(request);
+  const headers = [...headersForBackend(request), 'Connection', isShared ? 'keep-alive' : 'close'];
   const outgoing = sendRequest({ method: request.method, path: request.url, headers, createConnection: () => backend });
-  outgoing.on('error', () => fail(502));
-  outgoing.on('response', (reply) => {
-    const { statusCode = 0 } = reply;
-    // `writeHead` throws on a status that the parser lets through.
-    if (statusCode < 200) return fail(502);
-    response.writeHead(statusCode, headersWithout(reply, [...HOP_BY_HOP, 'transfer-encoding']));
-    pipeline(reply, response, () => {});
+  outgoing.shouldKeepAlive = isShared;
+  if (isShared) {
+    // Node says this once the whole reply is read, unless the backend wants the connection closed.
+    backend.once('free', () => {
+      response.off('close', hangUp);
+      kept.keep(backend);
+    });
+    outgoing.end();
+  } else request.pipe(outgoing);
+  return new Promise((resolve) => {
+    const giveUp = (): void => resolve(undefined);
+    outgoing.on('response', resolve).on('error', giveUp).on('close', giveUp);
   });
-  request.pipe(outgoing);
+}
+
+/** The balancer chooses for every request, so a kept connection is no way around a policy or a backend's turn. */
+async function replyTo(
+  request: IncomingMessage,
+  response: ServerResponse,
+  gateway: Gateway,
+  kept: KeptConnections,
+): Promise<IncomingMessage | number> {
+  const balancer = balancerFor(request, gateway);
+  if (typeof balancer === 'number') return balancer;
+  const client = request.socket.remoteAddress;
+  if (client === undefined) return 503;
+  let chosen = balancer.choose(client);
+  const old = chosen && mayShare(request) && kept.take(chosen);
+  if (chosen && old) {
+    const backend = chosen;
+    const stopWatching = watchForLoss(backend, gateway.clock, () => {
+      balancer.failed(backend);
+      balancer.count('missed', backend.address);
+      chosen = undefined;
+      old.destroy();
+    });
+    const reply = await ask(old, request, response, kept).finally(stopWatching);
+    if (reply) balancer.count('served', backend.address);
+    if (reply || request.socket.destroyed) return reply ?? 502;
+  }
+  const fresh = await dial(balancer, client, gateway.clock, chosen);
+  if (!fresh) return 503;
+  if (request.socket.destroyed) {
+    fresh.destroy();
+    return 502;
+  }
+  return (await ask(fresh, request, response, kept)) ?? 502;
+}
+
+async function forwardRequest(
+  request: IncomingMessage,
+  response: ServerResponse,
+  gateway: Gateway,
+  kept: KeptConnections,
+): Promise<void> {
+  function fail(status: number): void {
+    response.writeHead(status, { 'content-type': 'text/plain' }).end(`${status} ${STATUS_CODES[status]}\n`);
+  }
+  const reply = await replyTo(request, response, gateway, kept);
+  if (typeof reply === 'number') return fail(reply);
+  const { statusCode = 0 } = reply;
+  // `writeHead` throws on a status that the parser lets through.
+  if (statusCode < 200) return fail(502);
+  response.writeHead(statusCode, headersWithout(reply, [...HOP_BY_HOP, 'transfer-encoding']));
+  pipeline(reply, response, () => {});
 }
 
 /** The connection becomes a tunnel only once the backend agrees, or it would be a way past the rules. */
@@ -92,12 +158,13 @@ async function forwardWebSocket(request: IncomingMessage, early: Buffer, gateway
     writeHead(status, ['Connection', 'close', 'Content-Length', '0']);
     client.destroySoon();
   }
-  const { 'content-length': length = '0', 'transfer-encoding': encoding, upgrade = '' } = request.headers;
-  const backend = length !== '0' || encoding ? 400 : await connectFor(request, gateway);
-  if (typeof backend === 'number') return fail(backend);
+  const balancer = hasBody(request) ? 400 : balancerFor(request, gateway);
+  if (typeof balancer === 'number') return fail(balancer);
+  const backend = client.remoteAddress && (await dial(balancer, client.remoteAddress, gateway.clock));
+  if (!backend) return fail(503);
   if (client.destroyed) return void backend.destroy();
   client.on('close', () => backend.destroySoon());
-  const headers = [...headersForBackend(request), 'Connection', 'Upgrade', 'Upgrade', upgrade];
+  const headers = [...headersForBackend(request), 'Connection', 'Upgrade', 'Upgrade', request.headers.upgrade ?? ''];
   sendRequest({ method: request.method, path: request.url, headers, createConnection: () => backend })
     .on('error', () => fail(502))
     .on('response', (reply) => {
@@ -136,7 +203,8 @@ export function forwardFrom(server: Server, gateway: Gateway): Server {
       client.destroy();
     });
   }
-  server.on('request', (request, response) => guard(forwardRequest(request, response, gateway), response));
+  const kept = new KeptConnections(gateway.clock);
+  server.on('request', (request, response) => guard(forwardRequest(request, response, gateway, kept), response));
   return server.on('upgrade', (request, client, early) => {
     if (request.headers.upgrade?.toLowerCase() === 'websocket')
       guard(forwardWebSocket(request, early, gateway), client);

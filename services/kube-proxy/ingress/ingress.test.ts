@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import type { HTTPIngressPath, Ingress } from '#api/types';
-import { systemClock } from '#process/clock';
+import { type Clock, systemClock } from '#process/clock';
 import { listen } from '#process/listen';
 import { loopbackRoute, metadataOf } from '../samples.ts';
 import { Balancer } from '../services/balancer.ts';
@@ -147,5 +147,66 @@ describe('forwarding', () => {
       'Connection: Upgrade\r\nUpgrade: websocket\r\n\r\nGET /private HTTP/1.1\r\nHost: x\r\n\r\n',
     );
     expect(reply.match(/HTTP\/1.1 \d+/g)).toEqual(['HTTP/1.1 400']);
+  });
+});
+
+describe('connections to backends', () => {
+  const host = '127.0.0.1';
+
+  /** Each reply is the backend's letter and the number of the connection that carried it. */
+  async function startIngress() {
+    const servers = ['a', 'b'].map((letter) => {
+      const sockets: Socket[] = [];
+      const server = createServer(({ url, socket }, response) => {
+        const number = sockets.indexOf(socket) + 1;
+        if (url === '/stale' && number === 1) socket.destroy();
+        else setTimeout(() => response.end(letter + number), url === '/slow' ? 600 : 0);
+      });
+      return server.on('connection', (socket) => sockets.push(socket));
+    });
+    const ports = await Promise.all(servers.map((server) => listen(server, { host, port: 0 })));
+    const forbidden = new Set<string>();
+    const permits = (_: string, { port }: { port: number }) => !forbidden.has('ab'[ports.indexOf(port)]!);
+    const balancer = new Balancer(loopbackRoute(ports), systemClock, permits);
+    // No connection grows too old, however slow the machine.
+    const clock: Clock = {
+      ...systemClock,
+      after: (ms, action) => (ms > 1000 ? () => {} : systemClock.after(ms, action)),
+    };
+    const front = forwardFrom(createServer(), {
+      clock,
+      log: pino({ level: 'silent' }),
+      halfCloseTimeoutMs: 1,
+      route: () => balancer,
+    });
+    const url = `http://${host}:${await listen(front, { host, port: 0 })}`;
+    onTestFinished(() => [front, ...servers].forEach((server) => server.close().closeAllConnections()));
+    async function visit(paths: string, init?: RequestInit) {
+      const replies = [];
+      for (const path of paths.split(' ')) replies.push(await (await fetch(url + path, init)).text());
+      return replies.join(' ');
+    }
+    return { visit, forbidden };
+  }
+
+  test('they are used again, while each request takes its turn and meets the policy of the moment', async () => {
+    const { visit, forbidden } = await startIngress();
+    expect(await visit('/ '.repeat(30).trim())).toBe('a1 b1 '.repeat(15).trim());
+    forbidden.add('a');
+    expect(await visit('/ /')).toBe('b1 b1');
+    forbidden.add('b');
+    expect(await visit('/')).toMatch(/^503/);
+  });
+
+  test('a request with a body has one to itself', async () => {
+    const { visit } = await startIngress();
+    await visit('/ /');
+    expect(await visit('/ / / /', { method: 'POST', body: 'order' })).toBe('a2 b2 a3 b3');
+    expect(await visit('/ /')).toBe('a1 b1');
+  });
+
+  test('one that breaks costs no request, and one that is slow is waited for', async () => {
+    const { visit } = await startIngress();
+    expect(await visit('/ / /stale /slow')).toBe('a1 b1 a2 b1');
   });
 });

@@ -4,7 +4,7 @@ import type { Balancer } from '../services/balancer.ts';
 import type { Backend } from '../services/table.ts';
 
 /** The kernel answers a handshake, not the program, so even a busy backend takes far less than this. */
-const STALL_MS = 200;
+export const STALL_MS = 200;
 const GIVE_UP_MS = 10_000;
 
 /** Probes find a peer that lost power, which would otherwise hold its connection for ever. */
@@ -12,9 +12,9 @@ export const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true, keepAlive: t
 
 /**
  * Connects to one of the balancer's backends, or gives undefined. One that refuses is followed by the next.
- * One that is silent is raced against the next, since it may only be slow.
+ * One that is silent is raced against the next, since it may only be slow. `first` is one that has just been chosen.
  */
-export function dial(balancer: Balancer, client: string, clock: Clock): Promise<Socket | undefined> {
+export function dial(balancer: Balancer, client: string, clock: Clock, first?: Backend): Promise<Socket | undefined> {
   return new Promise((resolve) => {
     const tried: string[] = [];
     const connecting = new Set<Socket>();
@@ -35,9 +35,8 @@ export function dial(balancer: Balancer, client: string, clock: Clock): Promise<
       if (backend.key === tried.at(-1) || connecting.size === 0) tryNext();
     }
 
-    function tryNext(): void {
+    function tryNext(backend: Backend | undefined = balancer.choose(client, tried)): void {
       cancelTimer?.();
-      const backend = balancer.choose(client, tried);
       if (!backend) {
         if (connecting.size === 0) finish();
         else cancelTimer = clock.after(GIVE_UP_MS, finish);
@@ -56,6 +55,6 @@ export function dial(balancer: Balancer, client: string, clock: Clock): Promise<
       cancelTimer = clock.after(STALL_MS, () => setImmediate(() => connecting.has(socket) && moveOnFrom(backend)));
     }
 
-    tryNext();
+    tryNext(first);
   });
 }
