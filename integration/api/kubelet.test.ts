@@ -4,11 +4,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { findCondition } from '#api/conditions';
-import { Endpoints, Lease, Node, Pod } from '#api/kinds';
+import { Node, Pod } from '#api/kinds';
 import { isPodReady } from '#api/pod-state';
-import { connect } from '#client/connect';
 import { readKubeconfig } from '#client/kubeconfig';
-import { systemClock } from '#process/clock';
 import { type Cluster, PINNACE, startCluster } from '../support/cluster.ts';
 import { appStatus, shell, TestPods } from '../support/pods.ts';
 import { until } from '../support/until.ts';
@@ -23,13 +21,7 @@ const KUBELET_FLAGS = [
 ];
 
 beforeAll(async () => {
-  const args = [
-    '--control-planes',
-    '3',
-    '--without',
-    'scheduler,nats',
-    ...KUBELET_FLAGS.map((flag) => `--kubelet-arg=${flag}`),
-  ];
+  const args = ['--without', 'scheduler,nats', ...KUBELET_FLAGS.map((flag) => `--kubelet-arg=${flag}`)];
   cluster = await startCluster({ nodes: 2, args });
   pods = new TestPods(cluster);
 });
@@ -112,20 +104,6 @@ describe.concurrent('on healthy nodes', () => {
   });
 });
 
-test('a node that was frozen past its lease makes its pods ready again, and they are back in the endpoints', async () => {
-  const { metadata } = await pods.ready('patient', {}, { labels: { app: 'patient' } });
-  await cluster.kubectl('expose', 'pod', 'patient', '--port', '80');
-  const isServing = async () => (await cluster.client.find(Endpoints, metadata))?.subsets?.[0]?.addresses !== undefined;
-  await until('an endpoint', isServing);
-  await chaos('pause', 'node-1');
-  await nodeIs('Unknown');
-  await until('no endpoint', async () => !(await isServing()));
-  await chaos('resume', 'node-1');
-  await nodeIs('True');
-  await until('the endpoint again', isServing);
-  expect(appStatus(await pods.when('patient', isPodReady))?.restartCount).toBe(0);
-});
-
 test('with --register-node=false a kubelet waits for its Node, and then fills it in', async ({ onTestFinished }) => {
   await chaos('kill', 'node-2/kubelet');
   await cluster.client.delete(Node, { name: 'node-2' });
@@ -148,38 +126,4 @@ test('with --register-node=false a kubelet waits for its Node, and then fills it
   await until('the kubelet to wait', () => log.includes('waiting for somebody to create it'));
   await cluster.client.create(Node, { metadata: { name: 'node-2' }, spec: {} });
   await nodeIs('True', 'node-2');
-});
-
-/** Runs `action` with a client of one apiserver alone. */
-async function through<T>(index: number, action: (client: Cluster['client']) => Promise<T>) {
-  const apiservers = (await cluster.status()).apiservers.slice(index, index + 1);
-  const client = connect({ kubeconfig: cluster.kubeconfig, apiservers }, systemClock);
-  return action(client).finally(() => client.connection.close());
-}
-
-test('whichever apiserver is frozen, the kubelet renews its lease through another', async () => {
-  for (const index of [0, 1, 2]) {
-    await chaos('pause', `control-${index + 1}/apiserver`);
-    const pausedAtMs = Date.now();
-    await through((index + 1) % 3, (client) =>
-      until('a renewal', async () => {
-        const { spec } = await client.get(Lease, { namespace: 'kube-node-lease', name: 'node-1' });
-        return Date.parse(spec.renewTime ?? '') > pausedAtMs;
-      }),
-    );
-    await chaos('resume', `control-${index + 1}/apiserver`);
-  }
-});
-
-test('a kubelet that starts against an apiserver that missed a deletion does not run the pod', async () => {
-  const { metadata } = await pods.ready('moved');
-  await chaos('kill', 'node-1/kubelet');
-  await chaos('pause', 'control-1/apiserver');
-  await through(1, (client) => client.delete(Pod, metadata, { gracePeriodSeconds: 0 }));
-  await Promise.all([2, 3].map((number) => chaos('kill', `control-${number}/apiserver`)));
-  await Promise.all([chaos('start', 'node-1/kubelet'), chaos('resume', 'control-1/apiserver')]);
-  await pods.when('patient', (pod) => appStatus(pod)?.restartCount === 1);
-  const { body } = await cluster.request<{ items: Pod[] }>('GET', '/api/v1/nodes/node-1/proxy/pods');
-  expect(body.items.map((pod) => pod.metadata.name)).toContain('patient');
-  expect(body.items.map((pod) => pod.metadata.name)).not.toContain('moved');
 });

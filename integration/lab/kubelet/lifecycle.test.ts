@@ -1,6 +1,8 @@
+import { resolve } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ConfigMap, Pod } from '#api/kinds';
 import { isPodReady } from '#api/pod-state';
+import type { PodSpec } from '#api/types';
 import { type Cluster, startCluster } from '../../support/cluster.ts';
 import { appStatus, IDLE, NODES_ONLY, shell, TestPods } from '../../support/pods.ts';
 import { until } from '../../support/until.ts';
@@ -9,7 +11,12 @@ let cluster: Cluster;
 let pods: TestPods;
 
 beforeAll(async () => {
-  cluster = await startCluster({ nodes: 1, runtime: 'containerd', args: [...NODES_ONLY, '--timing', 'upstream'] });
+  const resolvConf = `--kubelet-arg=--resolv-conf=${resolve('integration/lab/network/resolv.conf')}`;
+  cluster = await startCluster({
+    nodes: 1,
+    runtime: 'containerd',
+    args: [...NODES_ONLY, '--timing', 'upstream', resolvConf],
+  });
   pods = new TestPods(cluster);
 });
 afterAll(() => cluster?.destroy());
@@ -255,6 +262,20 @@ test.concurrent('a pod knows its names, aliases and name servers', async () => {
     containers: [shell('hostname -f; cat /etc/hosts /etc/resolv.conf')],
   });
   expect(log).toMatch(/^db-0\.db\.default\.svc\.cluster\.local\n.*192\.0\.2\.7\tlegacy\n.*nameserver 10\.96\.0\.10/s);
+});
+
+// The node's own is 127.0.0.53.
+test.concurrent.for<[string, Partial<PodSpec>, string]>([
+  ['default', { dnsPolicy: 'Default' }, '127.0.0.53'],
+  ['host', { dnsPolicy: 'ClusterFirst', hostNetwork: true }, '127.0.0.53'],
+  ['host-cluster', { dnsPolicy: 'ClusterFirstWithHostNet', hostNetwork: true }, '10.96.0.10'],
+  ['none', { dnsPolicy: 'None', dnsConfig: { nameservers: ['192.0.2.9'] } }, '192.0.2.9'],
+])('the pod dns-%s, with %j, has as its name server %s', async ([name, spec, expected]) => {
+  const servers = await pods.output(`dns-${name}`, {
+    ...spec,
+    containers: [shell('grep nameserver /etc/resolv.conf')],
+  });
+  expect(servers).toBe(`nameserver ${expected}\n`);
 });
 
 test.concurrent("a host port and the host's network answer at the node's address", async () => {

@@ -2,8 +2,9 @@ import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { conditionHolds } from '#api/conditions';
-import { Pod } from '#api/kinds';
+import { Node, Pod } from '#api/kinds';
 import { isPodReady } from '#api/pod-state';
+import type { TokenReview } from '#api/types';
 import { file } from '#lab/images/archive';
 import { cacheImage, HELLO_IMAGE } from '#lab/images/builtin';
 import { ensurePrograms } from '#lab/programs/ensure';
@@ -23,10 +24,21 @@ const KUBELET_FLAGS = [
   '--image-maximum-gc-age=4s',
   '--manifest-url=http://127.0.0.1:8300/pod.json',
   '--http-check-frequency=300ms',
+  '--file-check-frequency=300ms',
+  '--node-status-update-frequency=300ms',
+  '--node-labels=tier=edge',
+  '--register-with-taints=lab=only:PreferNoSchedule',
 ];
 
 beforeAll(async () => {
-  const args = [...NODES_ONLY, '--timing', 'upstream', ...KUBELET_FLAGS.map((flag) => `--kubelet-arg=${flag}`)];
+  const briefTokens = '--apiserver-arg=--service-account-max-token-expiration=5s';
+  const args = [
+    ...NODES_ONLY,
+    '--timing',
+    'upstream',
+    briefTokens,
+    ...KUBELET_FLAGS.map((flag) => `--kubelet-arg=${flag}`),
+  ];
   cluster = await startCluster({ nodes: 1, runtime: 'containerd', args });
   pods = new TestPods(cluster);
 });
@@ -72,7 +84,43 @@ async function startRegistry(image: string) {
   );
 }
 
+const node = () => cluster.client.get(Node, { name: 'node-1' });
+
 describe.concurrent('on a healthy node', () => {
+  test('it registers with its labels, taints, versions and addresses', async () => {
+    const { address } = (await cluster.status()).hosts.find(({ name }) => name === 'node-1')!;
+    expect(await node()).toMatchObject({
+      metadata: { labels: { tier: 'edge' } },
+      spec: { taints: [{ key: 'lab', value: 'only', effect: 'PreferNoSchedule' }] },
+      status: {
+        addresses: [
+          { type: 'InternalIP', address },
+          { type: 'Hostname', address: 'node-1' },
+        ],
+        nodeInfo: {
+          kubeletVersion: expect.stringMatching(/^v1\.34\./),
+          containerRuntimeVersion: expect.stringMatching(/^containerd:\/\/\d/),
+        },
+      },
+    });
+  });
+
+  test("a pod's token is replaced, so that it has a good one after the first has expired", async () => {
+    await pods.ready('bearer');
+    const read = () => pods.sh('bearer', 'cat /var/run/secrets/kubernetes.io/serviceaccount/token');
+    const isGood = async (token: string) => {
+      const reviews = '/apis/authentication.k8s.io/v1/tokenreviews';
+      return (
+        (await cluster.request<TokenReview>('POST', reviews, { spec: { token } })).body.status.authenticated === true
+      );
+    };
+    const first = await read();
+    await until('the first token to expire', async () => !(await isGood(first)));
+    await until('a good one', async () => isGood(await read()));
+    expect(appStatus((await pods.find('bearer'))!)?.restartCount).toBe(0);
+    await pods.remove('bearer');
+  });
+
   test('a private image needs its pull secret, is collected once unused, and a loaded image never is', async () => {
     const image = '127.0.0.1:5000/private:1';
     await startRegistry(image);
@@ -140,6 +188,32 @@ describe.concurrent('on a healthy node', () => {
     expect((await pods.when('fetched-node-1', isPodReady)).metadata.annotations).toMatchObject({
       'kubernetes.io/config.source': 'http',
     });
+  });
+});
+
+// At the default frequencies, neither of these would get through its rounds within a test's minute.
+describe('what sends no event', () => {
+  test.concurrent("a change behind a manifest's link is found at --file-check-frequency", async () => {
+    await pods.onNode(
+      `mkdir -p ${MANIFESTS} /run/test; touch /run/test/linked; ln -s /run/test/linked ${MANIFESTS}/linked.json`,
+    );
+    for (const round of [1, 2, 3, 4]) {
+      await writeOnNode('/run/test/linked', manifest('linked', `echo ${round}; ${IDLE}`));
+      await until(`edit ${round}`, async () => (await pods.log('linked-node-1')) === `${round}\n`);
+    }
+    await pods.onNode(`rm ${MANIFESTS}/linked.json`);
+    expect(await until('the mirror to go', async () => !(await pods.find('linked-node-1')))).toBe(true);
+  });
+
+  test.concurrent("a change to the node's images is reported at --node-status-update-frequency", async () => {
+    const alias = 'pinnace.local/alias:1';
+    const isListed = async () => JSON.stringify((await node()).status.images).includes(alias);
+    for (let round = 0; round < 8; round++) {
+      const isWanted = round % 2 === 0;
+      await pods.onNode(`ctr -n k8s.io images ${isWanted ? `tag ${HELLO_IMAGE}` : 'remove'} ${alias}`);
+      await until(`change ${round}`, async () => (await isListed()) === isWanted);
+    }
+    expect(await imagesOnNode()).not.toContain(alias);
   });
 });
 

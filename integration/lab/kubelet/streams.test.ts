@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { on, once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { get as httpGet } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
@@ -259,6 +260,8 @@ test.concurrent('kubectl proxy passes what it accepts and stops what it rejects'
   ]);
   const base = `http://${/127\S+/.exec(await firstLine(child))?.[0]}/api/v1/nodes/node-1/proxy`;
   expect([(await fetch(`${base}/pods`)).status, (await fetch(`${base}/spec`)).status]).toEqual([200, 403]);
+  const [reply] = await once(httpGet(`${base}/pods`, { headers: { host: 'other.test' } }), 'response');
+  expect(reply.resume().statusCode).toBe(403);
 });
 
 test.concurrent("a kubelet serves nobody but the apiserver, not even the cluster's admin", async () => {
