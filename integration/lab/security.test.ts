@@ -1,7 +1,7 @@
 // What a pod with the default service account can reach. The test speaks through `nc` in that pod.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import { connect } from 'node:tls';
@@ -43,6 +43,26 @@ afterAll(async () => {
 });
 
 const inPod = (...command: string[]) => cluster.kubectl('exec', 'visitor', '--', ...command);
+
+const fetchInPod = (url: string) => inPod('sh', '-c', 'wget -qO- "$0" 2>&1 || :', url);
+
+/** On the lab's network. */
+const machineAddress = async () =>
+  /via (\S+)/.exec(await cluster.pinnace('node', 'exec', 'node-1', '--', 'ip', 'route', 'show', 'default'))![1]!;
+
+/** TCP and UDP, but for those on the host's loopback and on the address of kube-proxy's relays. */
+async function openPortsOf(host: string): Promise<number[]> {
+  const sockets = await cluster.pinnace(
+    'node',
+    'exec',
+    host,
+    '--',
+    'sh',
+    '-c',
+    'cat /proc/net/tcp* /proc/net/udp /proc/net/udp6 || :',
+  );
+  return [...sockets.matchAll(/ (?!0100007F|0160FEA9)\w+:(\w{4}) 0+:0000 0[A7]/g)].map(([, hex]) => parseInt(hex!, 16));
+}
 
 /** Says something over TLS, without a certificate. Gives the first answer, or `closed`. */
 async function sayOnce(
@@ -116,10 +136,44 @@ test.concurrent("the supervisor's socket is not among the files of the pod or of
   ]);
 });
 
+test.concurrent("the dashboard has no port on its host, and the machine's port for it is closed to the pod", async () => {
+  const link = new URL(await cluster.pinnace('dashboard'));
+  expect((await fetch(link.origin)).status).toBe(200);
+  expect(await openPortsOf('lab')).toEqual([STANDARD_PORTS.nats]);
+  for (const host of [await machineAddress(), addresses['lab'], '127.0.0.1']) {
+    expect(await fetchInPod(`http://${host}:${link.port}/`)).toContain('Connection refused');
+  }
+});
+
+test.concurrent.each([
+  ['control-1', 'apiserverHealth', /404 Not Found/],
+  ['node-1', 'kubeletHealth', /404 Not Found/],
+  ['control-1', 'schedulerHealth', /^scheduler_/m],
+  ['control-1', 'controllerManagerHealth', /\{controller=/],
+  ['node-1', 'kubeProxyHealth', /^kube_proxy_/m],
+] as const)(
+  "%s's port %s shows the pod no metrics that the API guards, and names no object",
+  async (host, port, metrics) => {
+    const base = `http://${addresses[host]}:${STANDARD_PORTS[port]}`;
+    const [health, counts] = await Promise.all([fetchInPod(`${base}/readyz?verbose`), fetchInPod(`${base}/metrics`)]);
+    expect([health, counts]).toEqual([expect.stringContaining('check passed'), expect.stringMatching(metrics)]);
+    expect(health + counts).not.toMatch(/visitor|kube-system|node-1/);
+  },
+);
+
+test.concurrent.each(['control-1', 'node-1'])('docs/security.md lists every port that is open on %s', async (host) => {
+  const listed = readFileSync('docs/security.md', 'utf8')
+    .match(/^\|[^|]+/gm)!
+    .join()
+    .match(/\d+/g)!
+    .map(Number);
+  const open = await openPortsOf(host);
+  expect(open.length).toBeGreaterThan(2);
+  expect(open.filter((port) => !listed.includes(port))).toEqual([]);
+});
+
 test.concurrent('a webhook in a pod is reached through its Service', async () => {
-  const gateway =
-    /via (\S+)/.exec(await cluster.pinnace('node', 'exec', 'node-1', '--', 'ip', 'route', 'show', 'default'))?.[1] ??
-    '';
+  const gateway = await machineAddress();
   server = await startJsonServer(['hook.default.svc'], gateway);
   server.handlers.set('/check', ({ request: { uid, name } }: any) => ({ response: { uid, allowed: name !== 'bad' } }));
   // The image has no TLS, so the pod passes the connection on to this process.
