@@ -35,7 +35,11 @@ export async function startJsonServer(
     (request, response) => {
       const handler = handlers.get(request.url?.split('?')[0] ?? '');
       (request.method === 'POST' ? json(request) : Promise.resolve())
-        .then(async (body) => response.end(JSON.stringify(await handler?.(body as never, request))))
+        .then(async (body) =>
+          response
+            .setHeader('content-type', 'application/json')
+            .end(JSON.stringify(await handler?.(body as never, request))),
+        )
         .catch(() => response.writeHead(500).end());
     },
   );

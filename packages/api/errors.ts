@@ -20,7 +20,16 @@ export class ApiError extends Error {
 
   toStatus(): Status {
     const { message, reason, details, code } = this;
-    return { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, details, code };
+    return {
+      kind: 'Status',
+      apiVersion: 'v1',
+      metadata: {},
+      status: 'Failure',
+      message,
+      reason: reason || undefined,
+      details,
+      code,
+    };
   }
 }
 

@@ -3,6 +3,8 @@ import { Agent } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readKubeconfig } from '#client/kubeconfig';
+import { mergeArguments } from '#lab/plan/plan';
+import type { Flags } from '#lab/plan/recipe';
 import { ensurePrograms } from '#lab/programs/ensure';
 import { Processes } from '../../bench/contenders/processes.ts';
 import { startUpstreamApiserver } from '../../bench/contenders/upstream-apiserver.ts';
@@ -15,15 +17,24 @@ export type Send = Cluster['request'];
 export interface Pair {
   readonly pinnace: Send;
   readonly upstream: Send;
+  /** The same two, for a caller with no certificate. */
+  readonly strangers: Pick<Pair, 'pinnace' | 'upstream'>;
   readonly stop: () => Promise<void>;
 }
 
-export async function startPair(): Promise<Pair> {
+/** Both apiservers get `flags`. */
+export async function startPair(flags: Flags = {}): Promise<Pair> {
   const { env } = await ensurePrograms([testPrograms.upstream, 'etcd'], console.error);
   const dir = mkdtempSync(join(tmpdir(), 'pinnace-upstream-'));
   const processes = new Processes(dir, { ...process.env, ...env });
-  const args = ['--timing', 'upstream', '--without', 'scheduler,controller-manager,kube-proxy,nats'];
-  const [ours, theirs] = [startCluster({ args }), startUpstreamApiserver(dir, processes)];
+  const args = [
+    '--timing',
+    'upstream',
+    '--without',
+    'scheduler,controller-manager,kube-proxy,nats',
+    ...mergeArguments(flags, []).map((flag) => `--apiserver-arg=${flag}`),
+  ];
+  const [ours, theirs] = [startCluster({ args }), startUpstreamApiserver(dir, processes, flags)];
   const stop = async (): Promise<void> => {
     const [cluster] = await Promise.allSettled([ours, theirs]);
     await processes.kill();
@@ -36,6 +47,10 @@ export async function startPair(): Promise<Pair> {
     return {
       pinnace: cluster.request,
       upstream: requester(server, new Agent({ ca, cert, key, keepAlive: true })),
+      strangers: {
+        pinnace: requester(cluster.url, new Agent({ ca: readKubeconfig(cluster.kubeconfig).ca })),
+        upstream: requester(server, new Agent({ ca })),
+      },
       stop,
     };
   } catch (error) {

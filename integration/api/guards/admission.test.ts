@@ -1,5 +1,5 @@
 // The default admission plugins, on three apiservers. No controller runs, so a test sets a quota's usage itself.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import * as kinds from '#api/kinds';
 import { ConfigMap, Namespace, Pod, ResourceQuota } from '#api/kinds';
 import type { MutatingWebhook, ValidatingAdmissionPolicySpec } from '#api/types';
@@ -181,6 +181,27 @@ describe.concurrent.each(DOORS)('through %s', (door) => {
     expect(await outcome(client.create(Pod, asking('b', '500m')))).toBe(
       '403 pods "b" is forbidden: exceeded quota: quota, requested: requests.cpu=500m, used: requests.cpu=600m, limited: requests.cpu=1',
     );
+  });
+
+  test('a claim grows only if its class allows that', async () => {
+    const namespace = await makeNamespace(admin, `resize-${door}`);
+    const client = await callers.as(door, 'tester', ['system:masters']);
+    const sized = (storage: string) => ({ resources: { requests: { storage } } });
+    async function grow(allowVolumeExpansion: boolean) {
+      const name = `${namespace}-${allowVolumeExpansion}`;
+      await admin.create(kinds.StorageClass, {
+        metadata: { name },
+        provisioner: 'example.com/disk',
+        allowVolumeExpansion,
+      });
+      const claim = await admin.create(kinds.PersistentVolumeClaim, {
+        metadata: { namespace, name },
+        spec: { storageClassName: name, accessModes: ['ReadWriteOnce'], ...sized('1Gi') },
+      });
+      await everywhere(admin.updateStatus(kinds.PersistentVolumeClaim, claim, { phase: 'Bound' }));
+      return outcome(client.patch(kinds.PersistentVolumeClaim, claim.metadata, { spec: sized('2Gi') }));
+    }
+    expect([await grow(true), await grow(false)]).toEqual(['ok', expect.stringMatching(/^403 .*must support resize/)]);
   });
 
   test("PodSecurity holds pods to their namespace's level", async () => {
@@ -432,4 +453,36 @@ describe.concurrent('through any door', () => {
       nodeSelector: { sandbox: 'yes' },
     });
   });
+});
+
+test('with AlwaysDeny as authorizer and as plugin, only the admin reads, and nobody writes or connects', async () => {
+  const flags = ['--authorization-mode=AlwaysDeny', '--enable-admission-plugins=AlwaysDeny'];
+  const closed = await startCluster({
+    args: ['--without=scheduler,controller-manager,kube-proxy,nats', ...flags.map((flag) => `--apiserver-arg=${flag}`)],
+  });
+  const visitors = new Callers(closed);
+  onTestFinished(() => {
+    visitors.close();
+    return closed.destroy();
+  });
+  const denial = expect.stringMatching(/^403 .*denying all modifications/);
+  const service = { namespace: 'default', name: 'kubernetes' };
+  for (const door of DOORS) {
+    const [master, stranger] = [await visitors.as(door, 'tester', ['system:masters']), await visitors.as(door, 'eve')];
+    const calls = [
+      master.get(kinds.Service, service),
+      master.create(ConfigMap, { metadata: service }),
+      master.patch(kinds.Service, service, { metadata: { labels: { a: 'b' } } }),
+      master.delete(kinds.Service, service),
+      stranger.get(kinds.Service, service),
+    ];
+    expect(await Promise.all(calls.map(outcome))).toEqual([
+      'ok',
+      denial,
+      denial,
+      denial,
+      expect.stringMatching(/^403 .*cannot get/),
+    ]);
+  }
+  expect((await closed.request('GET', '/api/v1/namespaces/default/services/kubernetes/proxy/')).status).toBe(403);
 });

@@ -1,9 +1,5 @@
 // The mechanisms that are off by default, all switched on in one cluster.
-import { generateKeyPairSync } from 'node:crypto';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { SignJWT } from 'jose';
+import type { KeyObject } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ConfigMap, Event, Pod, Secret } from '#api/kinds';
 import { PodMetrics } from '#api/metrics';
@@ -15,32 +11,14 @@ import { freePorts } from '../../support/free-ports.ts';
 import { type JsonServer, startJsonServer } from '../../support/json-server.ts';
 import { until } from '../../support/until.ts';
 import { grant, makeNamespace, pod, rule } from './objects.ts';
-
-const folder = mkdtempSync(join(tmpdir(), 'pinnace-guards-'));
-const providerKey = generateKeyPairSync('rsa', { modulusLength: 2048 });
-const reviewedTokens: string[] = [];
+import { generateProviderKey, Providers } from './providers.ts';
 
 let cluster: Cluster;
 let callers: Callers;
 let admin: Client;
 let server: JsonServer;
+let providers: Providers;
 let insecurePort: number | undefined;
-
-function file(name: string, content: string | object): string {
-  writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
-  return join(folder, name);
-}
-
-function webhook(name: string, answer: (spec: any) => object): string {
-  server.handlers.set(`/${name}`, ({ spec }: any) => ({ status: answer(spec) }));
-  return file(name, {
-    clusters: [{ name, cluster: { server: `${server.url}/${name}`, 'certificate-authority-data': btoa(server.ca) } }],
-  });
-}
-
-function fail(): never {
-  throw new Error('the webhook is broken');
-}
 
 const policy = (name: string, spec: object) => ({
   apiVersion: 'policy/v1beta1',
@@ -58,39 +36,16 @@ const policy = (name: string, spec: object) => ({
 beforeAll(async () => {
   server = await startJsonServer();
   [insecurePort] = await freePorts(1);
-  const images = webhook('images', ({ containers: [{ image }] }) =>
-    image === 'broken' ? fail() : { allowed: image !== 'banned', reason: 'banned' },
-  );
+  providers = new Providers(server);
   const flags = {
-    'token-auth-file': file('tokens.csv', '\uFEFFsesame,tina,1,"a,b"\r\n\r\n'),
-    'basic-auth-file': file('passwords.csv', 'pass:word,bert,2\n'),
+    ...providers.flags([{ type: 'Namespace', qps: 0.001, burst: 2 }]),
+    'token-auth-file': providers.file('marked-tokens.csv', '\uFEFFsesame,tina,1,"a,b"\r\n\r\n'),
+    'basic-auth-file': providers.file('passwords.csv', 'pass:word,bert,2\n'),
     'anonymous-auth': false,
     'insecure-port': insecurePort,
-    'oidc-issuer-url': server.url,
-    'oidc-client-id': 'kubernetes',
-    'oidc-ca-file': file('ca.crt', server.ca),
-    'oidc-groups-claim': 'groups',
-    'authentication-token-webhook-config-file': webhook('tokens', ({ token }) => {
-      reviewedTokens.push(token);
-      return token === 'broken' ? fail() : { authenticated: token === 'vouched', user: { username: 'wendy' } };
-    }),
-    'authorization-mode': 'Node,RBAC,Webhook,ABAC',
-    'authorization-policy-file': resolve('examples/access/abac-policy.jsonl'),
-    'authorization-webhook-config-file': webhook('access', ({ user, resourceAttributes: { name } = {} }) =>
-      name === 'broken' ? fail() : { allowed: user === 'walter', denied: name === 'vetoed' },
-    ),
     'enable-admission-plugins':
       'AlwaysAdmit,AlwaysPullImages,DenyEscalatingExec,ImagePolicyWebhook,EventRateLimit,PodSecurityPolicy,InitialResources',
     'ir-sample-interval': '200ms',
-    'admission-control-config-file': file('admission.yaml', {
-      plugins: [
-        { name: 'ImagePolicyWebhook', configuration: { imagePolicy: { kubeConfigFile: images } } },
-        {
-          name: 'EventRateLimit',
-          path: file('events.yaml', { limits: [{ type: 'Namespace', qps: 0.001, burst: 2 }] }),
-        },
-      ],
-    }),
   };
   const args = Object.entries(flags).map(([name, value]) => `--apiserver-arg=--${name}=${value}`);
   cluster = await startCluster({
@@ -108,9 +63,8 @@ beforeAll(async () => {
 
 afterAll(async () => {
   callers.close();
-  server.close();
+  providers.close();
   await cluster.destroy();
-  rmSync(folder, { recursive: true });
 });
 
 /** The user's name and groups, or the code of the refusal. */
@@ -145,7 +99,7 @@ describe.concurrent('authentication', () => {
     for (const token of ['vouched', 'vouched', 'unknown', 'broken', 'broken'])
       answers.push(await identify(bearer(token)));
     expect(answers).toEqual(['wendy', 'wendy', 401, 401, 401]);
-    expect(reviewedTokens.filter((token) => token === 'vouched' || token === 'broken')).toEqual([
+    expect(providers.reviewedTokens.filter((token) => token === 'vouched' || token === 'broken')).toEqual([
       'vouched',
       'broken',
       'broken',
@@ -153,20 +107,11 @@ describe.concurrent('authentication', () => {
   });
 
   test('an ID token counts once its provider is up, if it is signed, current and meant for the cluster', async () => {
-    const sign = async (claims: object, key = providerKey.privateKey) =>
-      bearer(
-        await new SignJWT({ iss: server.url, aud: 'kubernetes', sub: 'olga', groups: ['ops'], exp: 4e9, ...claims })
-          .setProtectedHeader({ alg: 'RS256' })
-          .sign(key),
-      );
+    const sign = async (claims: object, key?: KeyObject) => bearer(await providers.idToken(claims, key));
     expect(await identify(await sign({}))).toBe(401);
-    server.handlers.set('/keys', () => ({ keys: [providerKey.publicKey.export({ format: 'jwk' })] }));
-    server.handlers.set('/.well-known/openid-configuration', () => ({
-      issuer: server.url,
-      jwks_uri: `${server.url}/keys`,
-    }));
+    providers.publishKeys();
     await until('the provider to be found', async () => (await identify(await sign({}))) === `${server.url}#olga ops`);
-    const otherKey = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey;
+    const otherKey = generateProviderKey();
     for (const token of [
       sign({ aud: 'other' }),
       sign({ exp: 1 }),
@@ -283,5 +228,8 @@ describe.concurrent('admission', () => {
       return spec.containers[0]?.resources?.requests;
     });
     expect(requests).toEqual({ cpu: '250m', memory: '64Mi' });
+    const overRest = await callers.as('rest', 'tester', ['system:masters']);
+    const { spec } = await overRest.create(Pod, pod(namespace, 'next', {}, { image: 'measured:2' }));
+    expect(spec.containers[0]?.resources?.requests).toEqual(requests);
   });
 });

@@ -6,6 +6,7 @@ import { type Keyring, loadKeyring } from '#lab/pki/keyring';
 import { ADMIN } from '#lab/pki/kubeconfig';
 import { writeHostFiles } from '#lab/pki/provision';
 import { HostFiles } from '#lab/plan/files';
+import type { Flags } from '#lab/plan/recipe';
 import { freePorts } from '../../support/free-ports.ts';
 import { until } from '../../support/until.ts';
 import { Client } from '../client/client.ts';
@@ -45,7 +46,11 @@ export interface UpstreamApiserver {
 }
 
 /** Upstream's etcd and kube-apiserver, on loopback. The differential test uses them too. */
-export async function startUpstreamApiserver(dir: string, processes: Processes): Promise<UpstreamApiserver> {
+export async function startUpstreamApiserver(
+  dir: string,
+  processes: Processes,
+  flags: Flags = {},
+): Promise<UpstreamApiserver> {
   const [port = 0, etcdPort = 0, peerPort = 0] = await freePorts(3);
   const files = new HostFiles(dir);
   const names = ['127.0.0.1', API_SERVICE_ADDRESS];
@@ -79,6 +84,7 @@ export async function startUpstreamApiserver(dir: string, processes: Processes):
     'authorization-mode': 'Node,RBAC',
     'allow-privileged': true,
     'enable-admission-plugins': 'NodeRestriction',
+    ...flags,
   });
   await until('kube-apiserver', () => client.isReady(), 60_000);
   return { apiserver, client, kubeconfig, keyring, authority, startedMs };
