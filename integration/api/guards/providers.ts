@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { SignJWT } from 'jose';
+import type { SubjectAccessReviewSpec } from '#api/types';
 import type { Flags } from '#lab/plan/recipe';
 import type { JsonServer } from '../../support/json-server.ts';
 
@@ -29,7 +30,7 @@ export class Providers {
   }
 
   flags(eventLimits: object[]): Flags {
-    const images = this.#webhook('images', ({ containers: [{ image }] }) =>
+    const images = this.#webhook('images', ({ containers: [{ image } = {}] }: { containers: { image?: string }[] }) =>
       image === 'broken' ? fail() : { allowed: image !== 'banned', reason: 'banned' },
     );
     const limits = {
@@ -43,14 +44,16 @@ export class Providers {
       'oidc-client-id': 'kubernetes',
       'oidc-ca-file': this.file('ca.crt', this.#server.ca),
       'oidc-groups-claim': 'groups',
-      'authentication-token-webhook-config-file': this.#webhook('tokens', ({ token }) => {
+      'authentication-token-webhook-config-file': this.#webhook('tokens', ({ token }: { token: string }) => {
         this.reviewedTokens.push(token);
         return token === 'broken' ? fail() : { authenticated: token === 'vouched', user: { username: 'wendy' } };
       }),
       'authorization-mode': 'Node,RBAC,Webhook,ABAC',
       'authorization-policy-file': resolve('examples/access/abac-policy.jsonl'),
-      'authorization-webhook-config-file': this.#webhook('access', ({ user, resourceAttributes: { name } = {} }) =>
-        name === 'broken' ? fail() : { allowed: user === 'walter', denied: name === 'vetoed' },
+      'authorization-webhook-config-file': this.#webhook(
+        'access',
+        ({ user, resourceAttributes: { name } = {} }: SubjectAccessReviewSpec) =>
+          name === 'broken' ? fail() : { allowed: user === 'walter', denied: name === 'vetoed' },
       ),
       'admission-control-config-file': this.file('admission.yaml', {
         apiVersion: 'apiserver.config.k8s.io/v1',
@@ -83,9 +86,13 @@ export class Providers {
     rmSync(this.#folder, { recursive: true });
   }
 
-  #webhook(name: string, answer: (spec: any) => object): string {
+  #webhook<Spec>(name: string, answer: (spec: Spec) => object): string {
     const { handlers, url, ca } = this.#server;
-    handlers.set(`/${name}`, ({ apiVersion, kind, spec }: any) => ({ apiVersion, kind, status: answer(spec) }));
+    handlers.set(`/${name}`, ({ apiVersion, kind, spec }: { apiVersion: string; kind: string; spec: Spec }) => ({
+      apiVersion,
+      kind,
+      status: answer(spec),
+    }));
     return this.file(name, {
       clusters: [{ name, cluster: { server: `${url}/${name}`, 'certificate-authority-data': btoa(ca) } }],
       contexts: [{ name, context: { cluster: name } }],

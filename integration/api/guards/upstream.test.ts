@@ -393,9 +393,9 @@ describe('with the optional mechanisms', () => {
       '/api/v1/nodes/none',
       '/apis/apps/v1/namespaces/a/deployments/none',
     ];
-    const asked = ['alice', 'kubelet', 'bob', 'eve', 'walter'].flatMap((user) => [
-      ...['GET', 'DELETE'].flatMap((method) => paths.map((path) => ask(method, path, as(user)))),
-    ]);
+    const asked = ['alice', 'kubelet', 'bob', 'eve', 'walter'].flatMap((user) =>
+      ['GET', 'DELETE'].flatMap((method) => paths.map((path) => ask(method, path, as(user)))),
+    );
     const elsewhere = [
       ask('GET', core('a', 'pods/vetoed'), as('alice')),
       ...['get', 'delete'].map((verb) =>

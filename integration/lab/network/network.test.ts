@@ -469,7 +469,10 @@ describe('in userspace mode', () => {
     // The visits go on meanwhile, so the connection to `far` is a kept one when the silence begins.
     let isCutOff = false;
     const cut = lab.cluster.pinnace('chaos', 'partition', 'node-1', 'node-2').then(() => (isCutOff = true));
-    onTestFinished(async () => void (await cut.then(() => lab.cluster.pinnace('chaos', 'heal'))));
+    onTestFinished(async () => {
+      await cut;
+      await lab.cluster.pinnace('chaos', 'heal');
+    });
     for (let isLast = false; !isLast; isLast = isCutOff) expect((await visit()).pod).toMatch(/near|far/);
     expect([await visit(), await visit(), await visit()].map(({ pod }) => pod)).toEqual(['near', 'near', 'near']);
     await lab.cluster.client.delete(Ingress, { namespace, name: 'both' });
