@@ -25,6 +25,8 @@ export interface Leadership {
 }
 
 const RENEWALS_PER_LEASE = 4;
+/** However long the lease, one who does not lead tries this often. */
+const CANDIDATE_STEP_MS = 500;
 
 /**
  * Calls `lead` each time that this process becomes the leader of `name`. It builds its state afresh, from reads made
@@ -52,6 +54,7 @@ class Candidate {
   readonly #identity: string;
   /** The Lease as last seen, and since when it has been so. Another host's clock is never trusted. */
   #seen: { lease: Lease; sinceMs: number } | undefined;
+  #hasLed = false;
   #term: { name: string; ending: AbortController } | undefined;
 
   constructor(
@@ -81,7 +84,8 @@ class Candidate {
         current = false;
         log[hasReason(error, 'Conflict', 'AlreadyExists') ? 'debug' : 'warn'](`leader election: ${messageOf(error)}`);
       }
-      await sleep(clock, startedMs + this.#stepMs - clock.monotonicMs(), signal);
+      const stepMs = current ? this.#stepMs : Math.min(this.#stepMs, CANDIDATE_STEP_MS);
+      await sleep(clock, startedMs + stepMs - clock.monotonicMs(), signal);
     }
     await this.#resign();
   }
@@ -92,7 +96,7 @@ class Candidate {
 
   /** `current` says that the last step wrote the Lease, which saves reading it. */
   async #step(current: boolean): Promise<void> {
-    const { clock } = this.#context;
+    const { clock, host } = this.#context;
     const settings = { timeoutMs: this.#stepMs * 2 };
     if (!current) this.#observe(await this.#client.find(Lease, this.#ref, settings));
     if (!this.#seen) {
@@ -100,7 +104,9 @@ class Candidate {
     }
     const { lease, sinceMs } = this.#seen;
     const { holderIdentity, leaseDurationSeconds = 0 } = lease.spec ?? {};
-    const heldByAnother = holderIdentity && holderIdentity !== this.#identity;
+    // A process that was restarted need not wait for its former self. Should that live after all, its term is over.
+    const isInherited = !this.#hasLed && holderIdentity?.startsWith(`${host}_`);
+    const heldByAnother = holderIdentity && holderIdentity !== this.#identity && !isInherited;
     if (heldByAnother && clock.monotonicMs() - sinceMs < leaseDurationSeconds * 1000) return;
     this.#observe(await this.#client.update(Lease, { ...lease, spec: this.#claim(lease.spec) }, settings));
   }
@@ -131,6 +137,7 @@ class Candidate {
     log.info(message);
     timeline.record({ what: term ? 'leader-elected' : 'leader-deposed', message });
     if (!this.#term) return;
+    this.#hasLed = true;
     setMaxListeners(0, this.#term.ending.signal);
     this.#lead({ client: this.#client.scoped({ term }), signal: this.#term.ending.signal });
   }

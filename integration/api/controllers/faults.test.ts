@@ -62,8 +62,8 @@ async function deployWeb(spec = {}): Promise<Pod[]> {
 }
 
 beforeAll(async () => {
-  // Without an election a new process takes over at once, which lets the tests kill many.
-  const args = ['controller-manager', 'scheduler'].map((name) => `--${name}-arg=--leader-elect=false`);
+  // A restarted process must inherit its Lease, since no test would live to see this one run out.
+  const args = ['controller-manager', 'scheduler'].map((name) => `--${name}-arg=--leader-elect-lease-duration=1h`);
   cluster = await startCluster({
     nodes: 3,
     args: [...args, '--controller-manager-arg=--terminated-pod-gc-threshold=40'],

@@ -1,7 +1,7 @@
 import type { ProcessName, ServiceName } from '../cluster/spec.ts';
 import type { Identity } from '../pki/certificates.ts';
 import type { HostFiles } from './files.ts';
-import { endpointsOf, type Host, type PortName, type Site } from './site.ts';
+import { endpointsOf, type Host, hostsRunning, type PortName, type Site } from './site.ts';
 
 export interface Ingredients {
   readonly host: Host;
@@ -55,3 +55,7 @@ export function apiAccessFlags(name: ProcessName, identity: Identity, { site, fi
     apiservers: endpointsOf(site, 'apiserver', 'grpc').join(','),
   };
 }
+
+/** Where nobody could take over, a short lease would only keep an idle lab busy. */
+export const electionFlags = (name: ProcessName, { site }: Ingredients): Flags =>
+  hostsRunning(site, name).length === 1 ? { 'leader-elect-lease-duration': '15s' } : {};

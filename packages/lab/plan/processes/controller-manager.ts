@@ -1,9 +1,10 @@
 import { POD_NETWORK } from '../../cluster/spec.ts';
-import { apiAccessFlags, type Recipe, serviceFlags } from '../recipe.ts';
+import { apiAccessFlags, electionFlags, type Recipe, serviceFlags } from '../recipe.ts';
 
 export const controllerManager: Recipe = (ingredients) => ({
   ...serviceFlags('controller-manager', 'controllerManagerHealth', ingredients),
   ...apiAccessFlags('controller-manager', { user: 'system:kube-controller-manager', usages: ['client'] }, ingredients),
+  ...electionFlags('controller-manager', ingredients),
   'cluster-cidr': POD_NETWORK,
   'root-ca-file': ingredients.files.authority('cluster'),
   'cluster-signing-cert-file': ingredients.files.authority('cluster'),

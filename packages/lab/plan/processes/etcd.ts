@@ -42,6 +42,8 @@ export const etcd: Recipe = ({ host, site, files }) => {
     'pre-vote': true,
     'max-request-bytes': MAX_REQUEST_BYTES,
     'snapshot-count': WRITES_PER_SNAPSHOT,
+    // A write is safe once it is in the log. The database file can follow in larger steps.
+    'backend-batch-interval': '1s',
     logger: 'zap',
     'log-level': 'warn',
   };
