@@ -26,7 +26,7 @@ export interface Leadership {
 
 const RENEWALS_PER_LEASE = 4;
 /** However long the lease, one who does not lead tries this often. */
-const CANDIDATE_STEP_MS = 500;
+const CANDIDATE_STEP_MS = 250;
 
 /**
  * Calls `lead` each time that this process becomes the leader of `name`. It builds its state afresh, from reads made
