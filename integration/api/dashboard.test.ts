@@ -163,6 +163,7 @@ describe('the page', () => {
   test('with the control plane down it shows the last pods and the timeline, and can bring it back', async () => {
     await part('kill control-1').click();
     await shows(page.getByRole('alert'), 'The API has not answered');
+    await shows(page.getByRole('banner'), 'as last seen');
     await shows(part('Timeline'), 'control-1 was killed');
     expect(await part('node-1').innerText()).toContain('marked');
     await part('heal everything').click();

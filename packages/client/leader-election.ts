@@ -125,7 +125,7 @@ class Candidate {
 
   /** Starts and ends terms. A leader that cannot reach the API keeps its state: its writes are fenced anyway. */
   #observe(lease: Lease | undefined): void {
-    const { clock, log, timeline } = this.#context;
+    const { clock, host, log, timeline } = this.#context;
     if (lease?.metadata.resourceVersion !== this.#seen?.lease.metadata.resourceVersion) {
       this.#seen = lease && { lease, sinceMs: clock.monotonicMs() };
     }
@@ -133,7 +133,7 @@ class Candidate {
     if (term === this.#term?.name) return;
     this.#term?.ending.abort();
     this.#term = term === undefined ? undefined : { name: term, ending: new AbortController() };
-    const message = `${this.#identity} ${term ? 'leads' : 'no longer leads'} ${this.#ref.name}`;
+    const message = `${host} ${term ? 'leads' : 'no longer leads'} ${this.#ref.name}`;
     log.info(message);
     timeline.record({ what: term ? 'leader-elected' : 'leader-deposed', message });
     if (!this.#term) return;

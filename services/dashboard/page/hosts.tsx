@@ -81,7 +81,10 @@ function Host({ host, view }: { host: HostView; view: View }): VNode {
   const { name, address, state, nodes, processes } = host;
   const node = nodes.find((each) => each.name === name);
   const isPool = !node && nodes.length > 0;
-  const isBroken = view.faults.some((fault) => fault.split(' ')[1] === name);
+  const actions = view.faults
+    .map((fault) => fault.split(' '))
+    .flatMap(([action, target]) => (target === name ? action : []));
+  const isBroken = actions.length > 0;
   return (
     <article class={`card ${isBroken ? 'broken' : ''} ${isPool ? 'wide' : ''} ${state}`} aria-label={name}>
       <header>
@@ -90,6 +93,7 @@ function Host({ host, view }: { host: HostView; view: View }): VNode {
         </h3>
         <span class="quiet">{isPool ? gridSummary(nodes) : view.runtime !== 'simulated' && address}</span>
         {state !== 'on' && <span class="badge bad">{state}</span>}
+        {state === 'on' && isBroken && <span class="badge bad">{actions[0]}</span>}
         {node && <span class={`badge ${NODE_MOODS[node.status]}`}>{node.status}</span>}
       </header>
       <div>
@@ -112,7 +116,7 @@ export function Hosts({ view }: { view: View }): VNode {
     <>
       <section aria-label="Control plane">
         <h2>Control plane</h2>
-        <div class="cards">{hosts.filter((host) => !runsPods(host)).map(card)}</div>
+        <div class="cards control">{hosts.filter((host) => !runsPods(host)).map(card)}</div>
       </section>
       <section aria-label="Nodes" class={view.apiSilentMs === undefined ? '' : 'stale'}>
         <h2>Nodes</h2>

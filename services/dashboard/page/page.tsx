@@ -20,11 +20,12 @@ function Tally({ ready, all, noun }: { ready: number; all: number; noun: string 
   );
 }
 
-function Summary({ view: { totals, faults } }: { view: View }): VNode {
+function Summary({ view: { totals, faults, apiSilentMs } }: { view: View }): VNode {
   return (
     <>
       <Tally ready={totals.readyNodes} all={totals.nodes} noun="nodes" />
       <Tally ready={totals.readyPods} all={totals.pods} noun="pods" />
+      {apiSilentMs !== undefined && <span class="quiet">as last seen</span>}
       <div class="faults" role="status" aria-label="Faults in force">
         {faults.map((fault) => (
           <span key={fault} class="badge bad">
@@ -63,7 +64,7 @@ function Page(): VNode {
 
   return (
     <PageActions.Provider value={actions}>
-      <header class="top">
+      <header class={view?.apiSilentMs === undefined ? 'top' : 'top stale'}>
         <h1>
           <img src="/icon.svg" alt="" /> Pinnace
         </h1>

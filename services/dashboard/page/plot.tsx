@@ -7,6 +7,8 @@ const SECOND_MS = 1000;
 const BARS_HEIGHT = 74;
 /** One failure among a thousand successes must still show. */
 const MIN_BAR_HEIGHT = 2;
+/** In percent of the plot's width. */
+const LABEL_WIDTH = 15;
 const OUTCOMES = [
   ['failed', 'failed', 'bad'],
   ['served', 'served', 'good'],
@@ -75,21 +77,22 @@ export function Plot({ view }: { view: View }): VNode {
           {seconds.map((second) => (
             <Bar key={second.atMs} second={second} x={xOf(second.atMs)} width={width} peak={peak} />
           ))}
+          {faults.map(({ atMs }) => (
+            <line key={atMs} x1={percent(xOf(atMs))} x2={percent(xOf(atMs))} y1="0" y2="100%" />
+          ))}
           {faults.map(({ atMs, details }, index) => {
-            const x = xOf(atMs);
-            const isLate = x > 80;
+            // Labels on different sides of two close lines would read as each other's, so only the oldest change sides.
+            const isOld = xOf(atMs) < LABEL_WIDTH;
             return (
-              <g key={atMs} class="mark">
-                <line x1={percent(x)} x2={percent(x)} y1="0" y2="100%" />
-                <text
-                  x={percent(x)}
-                  y={10 + (index % 2) * 13}
-                  dx={isLate ? -5 : 5}
-                  text-anchor={isLate ? 'end' : 'start'}
-                >
-                  {details?.['action']} {details?.['target']}
-                </text>
-              </g>
+              <text
+                key={atMs}
+                x={percent(xOf(atMs))}
+                y={10 + (index % 2) * 13}
+                dx={isOld ? 5 : -5}
+                text-anchor={isOld ? 'start' : 'end'}
+              >
+                {details?.['action']} {details?.['target']}
+              </text>
             );
           })}
         </svg>

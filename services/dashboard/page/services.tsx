@@ -11,13 +11,14 @@ function Backend({ backend, peak }: { backend: BackendView; peak: number }): VNo
       <i class="dot" />
       {pod ? <ObjectLink object={`Pod/${pod}`}>{shortName(pod)}</ObjectLink> : <span class="name">{address}</span>}
       <span class="quiet">{node}</span>
-      <span class="share">
-        <i style={{ width: `${peak && (100 * servedPerSecond) / peak}%` }} />
-      </span>
-      <span class="rate">
-        {missedPerSecond > 0 && <span class="state">{rate(missedPerSecond)} unanswered </span>}
-        {isReady || servedPerSecond > 0 ? rate(servedPerSecond) : missedPerSecond === 0 && 'not ready'}
-      </span>
+      {missedPerSecond > 0 || !(isReady || servedPerSecond > 0) ? (
+        <span class="state">{missedPerSecond > 0 ? `${rate(missedPerSecond)} unanswered` : 'not ready'}</span>
+      ) : (
+        <span class="share">
+          <i style={{ width: `${peak && (100 * servedPerSecond) / peak}%` }} />
+        </span>
+      )}
+      <span class="rate">{rate(servedPerSecond)}</span>
     </div>
   );
 }
