@@ -91,7 +91,7 @@ function tryRemove(folder: string): boolean {
     rmdirSync(folder);
     return true;
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'EBUSY')) return !existsSync(folder);
+    if (hasCode(error, 'ENOENT', 'ENODEV', 'EBUSY')) return !existsSync(folder);
     throw error;
   }
 }
