@@ -1,24 +1,53 @@
-// Pinnace as a user's project has it: packed, and installed far from the checkout.
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+// Pinnace as a user's project has it: packed or from git, and installed far from the checkout.
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { capture } from '#lab/programs/capture';
 import { ensurePrograms } from '#lab/programs/ensure';
 
-const project = mkdtempSync(join(tmpdir(), 'pinnace-user-'));
-const inProject = (file: string, ...args: string[]) => capture(file, args, { cwd: project });
+const SOURCES = ['bin', 'examples', 'packages', 'proto', 'scripts', 'services', '.gitignore'];
+const SETTINGS = ['package.json', 'package-lock.json', 'tsconfig.json', 'tsconfig.base.json'];
+const BUILD_LIMIT_MS = 300_000;
+
+const scratch = mkdtempSync(join(tmpdir(), 'pinnace-user-'));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+const inFolder =
+  (name: string) =>
+  (file: string, ...args: string[]) =>
+    capture(file, args, { cwd: join(scratch, name) });
+const inProject = inFolder('archive');
+
+async function install(name: string, source: string): Promise<void> {
+  mkdirSync(join(scratch, name));
+  writeFileSync(join(scratch, name, 'package.json'), '{ "type": "module" }');
+  await inFolder(name)('npm', 'install', '--prefer-offline', '--no-audit', source);
+}
+
+async function installArchive(): Promise<void> {
+  const archive = await capture('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', scratch], {});
+  await install('archive', `../${archive.trim().split('\n').at(-1)}`);
+}
+
+/** From a repository of the files as they are now, whatever the checkout has committed. npm builds it. */
+async function installFromGit(): Promise<void> {
+  for (const path of [...SOURCES, ...SETTINGS]) cpSync(path, join(scratch, 'repository', path), { recursive: true });
+  const commit = 'git -c user.name=test -c user.email=test@example.test -c commit.gpgsign=false commit -qm test';
+  await inFolder('repository')('sh', '-ec', `git init -q; git add .; ${commit}`);
+  await install('git', `git+file://${join(scratch, 'repository')}`);
+}
 
 beforeAll(async () => {
-  const archive = await capture('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', project], {});
-  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
-  await inProject('npm', 'install', '--offline', '--no-audit', `./${archive.trim().split('\n').at(-1)}`);
-});
-afterAll(() => rmSync(project, { recursive: true }));
+  await installArchive();
+  await installFromGit();
+}, BUILD_LIMIT_MS);
 
-test('startCluster gives a cluster that runs the sample app, and destroy leaves nothing', async () => {
-  const kubectl = (await ensurePrograms(['kubectl'], console.error)).path('kubectl');
-  const script = `
+test.each(['archive', 'git'])(
+  'from %s, startCluster gives a cluster that runs the demo, and destroy leaves nothing',
+  async (source) => {
+    const kubectl = (await ensurePrograms(['kubectl'], console.error)).path('kubectl');
+    const script = `
     import { execFileSync } from 'node:child_process';
     import { startCluster } from 'pinnace';
     const cluster = await startCluster({ nodes: 2 });
@@ -31,9 +60,15 @@ test('startCluster gives a cluster that runs the sample app, and destroy leaves 
     } finally {
       await cluster.destroy();
     }`;
-  const seen = JSON.parse(await inProject(process.execPath, '--input-type=module', '--eval', script, kubectl));
-  expect(seen).toMatchObject({ nodes: 'node/node-1\nnode/node-2\n', readyReplicas: 3 });
-  expect(existsSync(seen.dir)).toBe(false);
+    const seen = JSON.parse(await inFolder(source)(process.execPath, '--input-type=module', '--eval', script, kubectl));
+    expect(seen).toMatchObject({ nodes: 'node/node-1\nnode/node-2\n', readyReplicas: 3 });
+    expect(existsSync(seen.dir)).toBe(false);
+  },
+);
+
+test('the installed program knows its version', async () => {
+  const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+  expect(await inProject('node_modules/.bin/pinnace', '--version')).toBe(`${version}\n`);
 });
 
 test('bash completes a command of the installed program', async () => {
