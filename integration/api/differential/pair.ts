@@ -34,7 +34,9 @@ export async function startPair(flags: Flags = {}): Promise<Pair> {
     'scheduler,controller-manager,kube-proxy,nats',
     ...mergeArguments(flags, []).map((flag) => `--apiserver-arg=${flag}`),
   ];
-  const [ours, theirs] = [startCluster({ args }), startUpstreamApiserver(dir, processes, flags)];
+  // Upstream first tries a write on what its cache has. If that is stale, it tries again but keeps the first try's warnings.
+  const uncached = { ...flags, 'watch-cache': false };
+  const [ours, theirs] = [startCluster({ args }), startUpstreamApiserver(dir, processes, uncached)];
   const stop = async (): Promise<void> => {
     const [cluster] = await Promise.allSettled([ours, theirs]);
     await processes.kill();
