@@ -6,8 +6,8 @@ import { deferred } from '#process/deferred';
 import { Connection } from './connection.ts';
 
 export const CLIENTS = 64;
-/** More than one event of `typicalPod`. */
-const TAIL_BYTES = 6000;
+/** More than two events of `typicalPod`: the last whole one, and one that was cut short. */
+const TAIL_BYTES = 8000;
 
 export const JSON_TYPE = 'application/json';
 /** What typed client-go accepts, and so most operators. */
@@ -143,6 +143,7 @@ export class Client {
       return seen >= count;
     });
     const resume = async (error: unknown): Promise<void> => {
+      if (seen === 0) return (await this.countEvents(path, count)).done;
       const lastEvent = tail.toString('latin1').split('\n').at(-2) ?? '';
       const [, reached] = /"resourceVersion":"(\d+)"/.exec(lastEvent) ?? [];
       if (!reached) throw error;

@@ -48,6 +48,8 @@ async function requestRate(trial: Trial, bodyBytes: number, wrkArgs: string[], u
   const { spec } = await create<Service>('Service', 'services', { spec: { ports } });
   await create('Endpoints', 'endpoints', { subsets: [{ addresses: [{ ip }], ports }] });
 
+  // Linux lets wrk reuse its ports towards HAProxy's address, which is local. Towards a ClusterIP it would run out.
+  await onNode('sh', '-c', 'echo 1 >/proc/sys/net/ipv4/tcp_tw_reuse');
   const url = side === 'pinnace' ? `http://${spec?.clusterIP}:${SERVER_PORT}/` : `http://${ip}:${HAPROXY_PORT}/`;
   async function load(seconds: number): Promise<number> {
     const report = await onNode('wrk', '--threads', '1', '--duration', `${seconds}s`, ...wrkArgs, url);

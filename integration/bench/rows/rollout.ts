@@ -32,7 +32,7 @@ const topologySpreadConstraints = [
 
 export const spreadRollout: Row = {
   name: 'spread-rollout',
-  title: 'The same with 1,000 pods, spread over 10 zones and over nodes',
+  title: 'Deployment of 1,000 pods on 1,000 nodes, spread over 10 zones and over nodes',
   unit: 'pods/s',
   measure: (trial) => bindingRate(trial, { ...smallPodSpec, topologySpreadConstraints }, 1000),
 };
@@ -42,7 +42,7 @@ const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecu
 
 export const affinityRollout: Row = {
   name: 'affinity-rollout',
-  title: 'The same with 1,000 pods that may not share a node',
+  title: 'Deployment of 1,000 pods on 1,000 nodes that may not share a node',
   unit: 'pods/s',
   measure: (trial) => bindingRate(trial, { ...smallPodSpec, affinity }, 1000),
 };
