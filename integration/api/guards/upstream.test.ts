@@ -271,6 +271,17 @@ describe('by default', () => {
   test.concurrent.each(Object.entries(stories))('%s is treated as upstream treats it', async (_, story) => {
     expect(await differencesIn(story)).toEqual([]);
   });
+
+  test("the issuer's documents have upstream's fields, and only service accounts may read them", async () => {
+    for (const path of ['/.well-known/openid-configuration', '/openid/v1/jwks']) {
+      expect(await differencesIn({ stored: [], asked: [ask('GET', path, as('nobody'))] })).toEqual([]);
+      const read = ask('GET', path, as('system:serviceaccount:default:default'));
+      const [ours, theirs] = [await read(pair.pinnace), await read(pair.upstream)];
+      expect([ours.status, theirs.status]).toEqual([200, 200]);
+      const fieldsOf = (text: string) => text.match(/"\w+":/g)?.sort();
+      expect(fieldsOf(ours.text)).toEqual(fieldsOf(theirs.text));
+    }
+  });
 });
 
 describe('with the optional mechanisms', () => {
