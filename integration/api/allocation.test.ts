@@ -137,6 +137,6 @@ test('evictions that race take no more than the budget allows', async () => {
   expect(lost.map(({ code }) => code)).toEqual(Array(7).fill(429));
   const leaving = (await client.list(Pod)).items.filter((pod) => pod.metadata.deletionTimestamp);
   const budget = await client.get(PodDisruptionBudget, metadata);
-  expect(Object.keys(budget.status.disruptedPods ?? {})).toEqual(leaving.map((pod) => pod.metadata.name));
+  expect(Object.keys(budget.status.disruptedPods ?? {}).sort()).toEqual(leaving.map((pod) => pod.metadata.name));
   expect(leaving.map((pod) => pod.status.conditions?.at(-1)?.type)).toEqual(['DisruptionTarget', 'DisruptionTarget']);
 });
