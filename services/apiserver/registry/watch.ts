@@ -1,6 +1,7 @@
 import { type ApiError, expired, unavailable } from '#api/errors';
 import { fieldError } from '#api/field-error';
 import type { Cancel } from '#process/clock';
+import { TokenBucket } from '#process/token-bucket';
 import type { ApiRequest } from '../request.ts';
 import type { Entry } from '../storage/entry.ts';
 import type { Change } from '../storage/history.ts';
@@ -21,6 +22,9 @@ export type WatchBatch =
 const MAX_QUEUED_EVENTS = 100_000;
 const MAX_QUEUED_BYTES = 256 * 2 ** 20;
 const BATCH_BYTES = 256 * 1024;
+/** A batch costs both ends far more than an event does. Past this rate, events gather for up to 10 ms and share one. */
+const BATCHES_PER_SECOND = 100;
+const BATCHES_AT_ONCE = 20;
 const BOOKMARK_EVERY_MS = 60_000;
 /** A watch ends after one to two of these, so that its caller is authorized again. */
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
@@ -118,8 +122,12 @@ export class Watch {
       yield* this.#inBatches(this.#initial.events.splice(0), false);
       yield { bookmark: 'initial-events-end', version: this.#initial.version };
     }
+    const { clock } = this.#resource.api;
+    const pace = new TokenBucket(clock, BATCHES_PER_SECOND, BATCHES_AT_ONCE);
     for (;;) {
       if (this.#queue.length > 0) {
+        const waitMs = pace.reserve();
+        if (waitMs > 0) await new Promise<void>((resolve) => clock.after(waitMs, resolve));
         this.#queuedBytes = 0;
         yield* this.#inBatches(this.#queue.splice(0), true);
       } else if (this.#end) {
