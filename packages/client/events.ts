@@ -3,17 +3,20 @@ import type { KubeObject } from '#api/kind';
 import { Event } from '#api/kinds';
 import { toTime } from '#api/time';
 import type { EventSource, ObjectReference } from '#api/types';
+import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { WatchContext } from './watcher.ts';
 import { WorkQueue } from './work-queue.ts';
 
 /** Events are a courtesy. Past this many unsent ones, new ones are dropped. */
-const MAX_UNSENT_EVENTS = 1000;
+const MAX_UNSENT_EVENTS = 2000;
 /** A repeat of one of the latest events raises its count instead of adding another. */
 const MAX_REMEMBERED_EVENTS = 4096;
 const MAX_MESSAGE_LENGTH = 1024;
-/** Few at a time, so that a burst of events does not slow the work that they describe. */
-const CONCURRENT_WRITES = 2;
+/** Events wait for a lull, so that a burst of them does not slow the work that they describe. */
+const LULL_MS = 50;
+const MAX_HOLD_MS = 2000;
+const CONCURRENT_WRITES = 8;
 
 interface Series {
   readonly event: Pick<Event, 'involvedObject' | 'type' | 'reason' | 'message' | 'firstTimestamp'>;
@@ -29,6 +32,8 @@ export class EventRecorder {
   readonly #source: EventSource;
   readonly #series = new Map<string, Series>();
   readonly #queue: WorkQueue;
+  readonly #held = new Set<string>();
+  #lastRecordedMs = 0;
   #lastStamp = 0n;
 
   constructor(context: WatchContext, source: EventSource) {
@@ -54,7 +59,7 @@ export class EventRecorder {
   }
 
   #record(type: string, involvedObject: ObjectReference, reason: string, fullMessage: string): void {
-    if (this.#queue.depth >= MAX_UNSENT_EVENTS) return;
+    if (this.#held.size + this.#queue.depth >= MAX_UNSENT_EVENTS) return;
     const nowMs = this.#context.clock.nowMs();
     const message = fullMessage.slice(0, MAX_MESSAGE_LENGTH);
     const key = `${involvedObject.uid}/${involvedObject.fieldPath}/${reason}/${message}`;
@@ -71,7 +76,19 @@ export class EventRecorder {
     this.#series.set(key, series);
     const [oldest = ''] = this.#series.keys();
     if (this.#series.size > MAX_REMEMBERED_EVENTS) this.#series.delete(oldest);
-    this.#queue.mark(key);
+    this.#lastRecordedMs = this.#context.clock.monotonicMs();
+    if (this.#held.size === 0) void this.#releaseAtLull();
+    this.#held.add(key);
+  }
+
+  async #releaseAtLull(): Promise<void> {
+    const { clock, signal } = this.#context;
+    const latestMs = clock.monotonicMs() + MAX_HOLD_MS;
+    const leftMs = (): number => Math.min(latestMs, this.#lastRecordedMs + LULL_MS) - clock.monotonicMs();
+    do await sleep(clock, leftMs(), signal);
+    while (leftMs() > 0 && !signal.aborted);
+    for (const key of this.#held) this.#queue.mark(key);
+    this.#held.clear();
   }
 
   /** Names sort in the order of recording, which is all that orders events within one second. */
