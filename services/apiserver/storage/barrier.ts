@@ -2,7 +2,6 @@ import { unavailable } from '#api/errors';
 import { type Clock, sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { Etcd } from './etcd.ts';
-import { FORMAT_KEY } from './format.ts';
 import type { Replica } from './replica.ts';
 
 /** A reader waits this long for etcd, which is time enough for an election. */
@@ -49,10 +48,7 @@ export class Barrier {
     const timeoutMs = this.#etcd.hasAlternatives ? MEMBER_TIMEOUT_MS : PATIENCE_MS;
     for (;;) {
       try {
-        const { header } = await this.#etcd.call(timeoutMs, ({ kv }, options) =>
-          kv.range({ key: FORMAT_KEY, count_only: true }, options),
-        );
-        return Number(header.revision);
+        return Number((await this.#etcd.probe(timeoutMs)).revision);
       } catch (error) {
         if (this.#signal.aborted || this.#clock.monotonicMs() >= giveUpAtMs) {
           throw unavailable(`etcd does not answer: ${messageOf(error)}`);

@@ -1,6 +1,6 @@
 import { type CallOptions, InterceptingCall, type Interceptor } from '@grpc/grpc-js';
 import { noop } from 'cockatiel';
-import { Etcd3, type IOptions } from 'etcd3';
+import { Etcd3, type IOptions, type IResponseHeader } from 'etcd3';
 import type { Clock } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { Reloadable } from '#process/reloads';
@@ -9,6 +9,9 @@ import type { TlsIdentity } from '#rpc/identity';
 
 /** Every member's certificate has this name. */
 const ETCD_NAME = 'etcd';
+
+/** A key that nobody writes. */
+const ABSENT_KEY = Buffer.from('/');
 
 /** Without this, a member that is cut off from the others keeps a watch open and silent. */
 const requireLeader: Interceptor = (options, nextCall) =>
@@ -73,6 +76,12 @@ export class Etcd {
       if (!messageOf(error).includes('leader changed')) this.#leave(member.client);
       throw error;
     }
+  }
+
+  /** The latest revision and term, as a quorum confirms them. */
+  async probe(timeoutMs: number): Promise<IResponseHeader> {
+    const { header } = await this.call(timeoutMs, ({ kv }, options) => kv.range({ key: ABSENT_KEY }, options));
+    return header;
   }
 
   /** `follow` runs until it fails, or until `left` says that other calls have given up on the member. */

@@ -6,7 +6,7 @@ import { baseAfterRestore, Versions } from './versions.ts';
 const FORMAT_VERSION = 1;
 const TIMEOUT_MS = 5000;
 
-export const FORMAT_KEY = Buffer.from('/pinnace/format');
+const FORMAT_KEY = Buffer.from('/pinnace/format');
 
 interface Format {
   readonly version: number;

@@ -10,11 +10,16 @@ afterEach(() => void vi.useRealTimers());
 const inTerm = (term: number) => ({ header: { raft_term: String(term) } });
 
 /** A transaction that stalls in term 1, while reads get `probe`'s answer. */
-async function stall(probe: () => Promise<unknown>) {
+async function stall(probe: () => Promise<any>) {
   const reply = deferred<unknown>();
   const replies = [Promise.resolve(inTerm(1)), reply.promise];
-  const kv = { txn: () => replies.shift(), range: probe };
-  const etcd = { healthy: true, hasAlternatives: true, call: (_, send) => send({ kv }, {}) } as Etcd;
+  const kv = { txn: () => replies.shift() };
+  const etcd = {
+    healthy: true,
+    hasAlternatives: true,
+    call: (_, send) => send({ kv }, {}),
+    probe: async (_timeoutMs) => (await probe()).header,
+  } as Etcd;
   const proposals = new Proposals(etcd, systemClock);
   await proposals.send({});
   const seen = { outcome: 'waiting' };

@@ -2,7 +2,6 @@ import type { ITxnRequest, ITxnResponse } from 'etcd3';
 import { type Clock, sleep } from '#process/clock';
 import { deferred } from '#process/deferred';
 import type { Etcd } from './etcd.ts';
-import { FORMAT_KEY } from './format.ts';
 
 const COMMIT_TIMEOUT_MS = 10_000;
 /** A transaction that is not answered in this time may never be. */
@@ -51,10 +50,8 @@ export class Proposals {
     this.#stalled++;
     try {
       while (!over.signal.aborted) {
-        const { header } = await this.#etcd.call(PROBE_TIMEOUT_MS, ({ kv }, options) =>
-          kv.range({ key: FORMAT_KEY, count_only: true }, options),
-        );
-        if (Number(header.raft_term) > term) throw new Error('its leader has changed');
+        const { raft_term } = await this.#etcd.probe(PROBE_TIMEOUT_MS);
+        if (Number(raft_term) > term) throw new Error('its leader has changed');
         await sleep(this.#clock, STALLED_MS, over.signal);
       }
     } catch (error) {
