@@ -13,10 +13,11 @@ import {
   PatchStrategy,
   setHeaderOptions,
 } from '@kubernetes/client-node';
+import protobuf from 'protobufjs/minimal.js';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { decodeProtobuf, listSchemaOf, PROTOBUF_TYPE } from '#api/codec/protobuf';
+import { decodeProtobuf, PROTOBUF_TYPE } from '#api/codec/protobuf';
 import { ConfigMap, Deployment, Service } from '#api/kinds';
-import { schemaOf } from '#api/schema/schema';
+import { addField, schemaOf, structOf } from '#api/schema/schema';
 import { ensurePrograms } from '#lab/programs/ensure';
 import { type Cluster, startCluster, succeed } from '../../support/cluster.ts';
 import { testPrograms } from '../../support/programs.ts';
@@ -157,11 +158,35 @@ test.concurrent('YAML with CRLF and a byte order mark gives the object that clea
 
 test.concurrent('kubectl may send protobuf, and a client that accepts nothing else gets it', async () => {
   await cluster.kubectl('create', 'configmap', 'binary', '--from-literal=key=välue');
-  const url = `${cluster.url}/api/v1/namespaces/${namespace}/configmaps?fieldSelector=metadata.name=binary`;
-  const [response] = (await once(
-    get(url, { agent: cluster.agent, headers: { accept: PROTOBUF_TYPE } }),
-    'response',
-  )) as [IncomingMessage];
-  const list = decodeProtobuf(listSchemaOf(schemaOf(ConfigMap)), Buffer.concat(await response.toArray()));
-  expect(list).toMatchObject({ kind: 'ConfigMapList', items: [{ data: { key: 'välue' } }] });
+  const url = `${cluster.url}/api/v1/namespaces/${namespace}/configmaps`;
+  const ask = async (rest, accept = PROTOBUF_TYPE) =>
+    (await once(get(url + rest, { agent: cluster.agent, headers: { accept } }), 'response'))[0] as IncomingMessage;
+  const read = async (schema, rest, accept?) =>
+    decodeProtobuf(schema, Buffer.concat(await (await ask(rest, accept)).toArray()));
+  const listSchema = structOf({ metadata: { type: 'ListMeta', number: [1] } });
+  const items = { type: 'list', items: schemaOf(ConfigMap), ownership: 'atomic', keys: [] } as const;
+  addField(listSchema, 'items', items, { number: [2] });
+  const selected = '?fieldSelector=metadata.name=binary';
+  const showing = (key) => ({
+    kind: 'ConfigMapList',
+    metadata: { resourceVersion: expect.stringMatching(/^\d+$/) },
+    items: [{ data: { key } }],
+  });
+
+  expect(await read(listSchema, selected)).toMatchObject(showing('välue'));
+  expect(await read(schemaOf(ConfigMap), '/binary')).toMatchObject({ kind: 'ConfigMap', data: { key: 'välue' } });
+  const partial = structOf({ metadata: { type: 'ObjectMeta', number: [1] } });
+  expect(await read(partial, '/binary', `${PROTOBUF_TYPE};as=PartialObjectMetadata;g=meta.k8s.io;v=v1`)).toMatchObject({
+    kind: 'PartialObjectMetadata',
+    metadata: { name: 'binary' },
+  });
+
+  await cluster.kubectl('patch', 'configmap', 'binary', '-p', '{"data":{"key":"new"}}');
+  expect(await read(listSchema, selected)).toMatchObject(showing('new'));
+  const frame = Buffer.concat(await (await ask(`${selected}&watch=1&timeoutSeconds=1`)).toArray());
+  expect(frame.readUInt32BE()).toBe(frame.length - 4);
+  const event = protobuf.Reader.create(frame.subarray(4));
+  expect([event.uint32(), event.string()]).toEqual([0x0a, 'ADDED']);
+  expect([event.uint32(), event.uint32() > 0, event.uint32()]).toEqual([0x12, true, 0x0a]);
+  expect(decodeProtobuf(schemaOf(ConfigMap), event.bytes())).toMatchObject({ data: { key: 'new' } });
 });

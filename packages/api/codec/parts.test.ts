@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseWithoutManagedFields, upToMetadata } from './parts.ts';
+import { metadataOf, parseWithoutManagedFields, upToMetadata } from './parts.ts';
 
 const text = fc.string({ unit: fc.constantFrom('"', '\\', '[', ']', '}', ',"managedFields":[', 'é', 'a') });
 const list = fc.array(fc.record({ manager: text, fieldsV1: fc.dictionary(text, fc.array(fc.array(text))) }));
@@ -28,6 +28,20 @@ test('an object is cut right after its metadata', () => {
     fc.property(metadata, text, (own, data) => {
       const head = { kind: 'ConfigMap', apiVersion: 'v1', metadata: own };
       expect(upToMetadata(Buffer.from(JSON.stringify({ ...head, data }))).toString()).toBe(JSON.stringify(head));
+    }),
+  );
+});
+
+test('the metadata is found however long it is, and wherever it stands', () => {
+  fc.assert(
+    fc.property(metadata, fc.integer({ min: 8050, max: 8200 }), text, (some, length, data) => {
+      const own = { uid: 'x'.repeat(length), ...some };
+      for (const object of [
+        { kind: 'ConfigMap', apiVersion: 'v1', metadata: own, data },
+        { data, metadata: own },
+      ]) {
+        expect(metadataOf(Buffer.from(JSON.stringify(object))).toString()).toBe(JSON.stringify(own));
+      }
     }),
   );
 });

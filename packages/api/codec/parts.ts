@@ -1,5 +1,6 @@
 // Parts of the compact JSON that the apiserver writes, had without parsing the rest.
-import { decodeText, parseJson } from './json.ts';
+import type { JsonObject } from '../json-value.ts';
+import { decodeText, parseJson, stringifyJson } from './json.ts';
 import { endOfNested } from './scan.ts';
 
 /** A quote inside a string is escaped, so in compact JSON this can only be a key. */
@@ -24,10 +25,27 @@ export function parseWithoutManagedFields(json: Uint8Array): unknown {
 
 const HEAD = /^\{"kind":"\w+","apiVersion":"[^"]+","metadata":(?=\{)/;
 
-/** An object's kind, apiVersion and metadata. One that a webhook converted may have them anywhere, and stays whole. */
-export function upToMetadata(json: Buffer): Buffer {
+/** Most metadata ends within this, and the rest of a large object need not become text. */
+const LIKELY_HEAD_BYTES = 8192;
+
+/** Where the metadata starts and ends. In an object that a webhook converted it may be anywhere, and is not found. */
+function findMetadata(json: Buffer, bytes: number = LIKELY_HEAD_BYTES): [start: number, end: number] | undefined {
   // In this encoding a position counts bytes.
-  const text = json.toString('latin1');
+  const text = json.toString('latin1', 0, bytes);
   const [head] = HEAD.exec(text) ?? [];
-  return head ? Buffer.concat([json.subarray(0, endOfNested(text, head.length)), Buffer.from('}')]) : json;
+  if (!head) return undefined;
+  const end = endOfNested(text, head.length);
+  return end < text.length || bytes >= json.length ? [head.length, end] : findMetadata(json, json.length);
+}
+
+/** An object's kind, apiVersion and metadata, and the rest only if that cannot be cut off. */
+export function upToMetadata(json: Buffer): Buffer {
+  const [, end] = findMetadata(json) ?? [];
+  return end ? Buffer.concat([json.subarray(0, end), Buffer.from('}')]) : json;
+}
+
+/** The JSON of an object's metadata. */
+export function metadataOf(json: Buffer): Buffer {
+  const place = findMetadata(json);
+  return place ? json.subarray(...place) : Buffer.from(stringifyJson((parseJson(json) as JsonObject)['metadata']));
 }

@@ -10,26 +10,17 @@ import { writeMessage } from './write-message.ts';
 export const PROTOBUF_TYPE = 'application/vnd.kubernetes.protobuf';
 
 const MAGIC = Buffer.from('k8s\0');
-const TYPE_META = { apiVersion: { type: 'string', number: [1, 1] }, kind: { type: 'string', number: [1, 2] } };
-const typeMeta = structOf(TYPE_META);
+const typeMeta = structOf({ apiVersion: { type: 'string', number: [1, 1] }, kind: { type: 'string', number: [1, 2] } });
+const listMeta = structOf({ metadata: { type: 'ListMeta', number: [1] } });
 
-const envelopes = new WeakMap<ObjectSchema, ObjectSchema>();
-const lists = new WeakMap<Schema, ObjectSchema>();
+const holders = new WeakMap<ObjectSchema, ObjectSchema>();
 
-function envelopeOf(schema: ObjectSchema): ObjectSchema {
-  return remember(envelopes, schema, () => {
-    const envelope = structOf(TYPE_META);
-    addField(envelope, 'object', schema, { number: [2] });
-    return envelope;
-  });
-}
-
-/** The schema of a list of objects, such as a PodList. */
-export function listSchemaOf(items: Schema): ObjectSchema {
-  return remember(lists, items, () => {
-    const list = structOf({ metadata: { type: 'ListMeta', number: [1] } });
-    addField(list, 'items', { type: 'list', items, ownership: 'atomic', keys: [] }, { number: [2] });
-    return list;
+/** An object is the second field both of an envelope and of a list. */
+function holderOf(schema: ObjectSchema): ObjectSchema {
+  return remember(holders, schema, () => {
+    const holder = structOf({});
+    addField(holder, 'object', schema, { number: [2] });
+    return holder;
   });
 }
 
@@ -41,24 +32,45 @@ export function decodeProtobuf(schema: ObjectSchema, bytes: Uint8Array): JsonObj
   if (typeof kind === 'string' && kind !== '' && schema.id?.endsWith(`.${kind}`) === false) {
     throw new Error(`it holds a ${kind}, which this endpoint does not take`);
   }
-  return { kind, apiVersion, ...(readMessage(envelopeOf(schema), message)['object'] as JsonObject | undefined) };
+  return { kind, apiVersion, ...(readMessage(holderOf(schema), message)['object'] as JsonObject | undefined) };
 }
 
-/** `object` has its kind and apiVersion, and `schema` is that of a built-in kind, or `listSchemaOf` one. */
-export function encodeProtobuf(schema: Schema, object: object): Buffer {
-  if (schema.type !== 'object' || schema.custom) throw new Error('only built-in kinds have a protobuf form');
-  const { apiVersion, kind } = object as JsonObject;
-  return Buffer.concat([MAGIC, writeMessage(envelopeOf(schema), { apiVersion, kind, object })]);
+/** A field's number and length, which its bytes follow. */
+function opening(number: number, length: number): Uint8Array {
+  const tag = (number << 3) | WIRE.delimited;
+  return protobuf.Writer.create().uint32(tag).uint32(length).finish();
 }
+
+/** `parts` as one field, without copying them. */
+function asField(number: number, parts: readonly Uint8Array[]): Uint8Array[] {
+  const length = parts.reduce((sum, part) => sum + part.length, 0);
+  return [opening(number, length), ...parts];
+}
+
+const head = (type: object): Uint8Array[] => [MAGIC, writeMessage(typeMeta, type)];
+
+/** An object of a built-in kind, as a field that fits into an envelope and into a list. */
+export function encodeItem(schema: Schema, object: object): Uint8Array {
+  if (schema.type !== 'object' || schema.custom) throw new Error('only built-in kinds have a protobuf form');
+  return writeMessage(holderOf(schema), { object });
+}
+
+/** `type` has a kind and an apiVersion. */
+export const envelopeAround = (type: object, item: Uint8Array): Buffer => Buffer.concat([...head(type), item]);
+
+export const encodeProtobuf = (schema: Schema, object: object): Buffer =>
+  envelopeAround(object, encodeItem(schema, object));
+
+/** A list in pieces. `list` has its kind, apiVersion and metadata. */
+export const listAround = (list: object, items: readonly Uint8Array[]): Uint8Array[] => [
+  ...head(list),
+  ...asField(2, [writeMessage(listMeta, list), ...items]),
+];
 
 /** One event of a watch, behind its length. */
-export function encodeWatchFrame(schema: Schema, type: string, object: object): Buffer {
-  const writer = protobuf.Writer.create();
-  writer.uint32((1 << 3) | WIRE.delimited).string(type);
-  writer.uint32((2 << 3) | WIRE.delimited).fork();
-  writer.uint32((1 << 3) | WIRE.delimited).bytes(encodeProtobuf(schema, object));
-  const event = writer.ldelim().finish();
-  const length = Buffer.alloc(4);
-  length.writeUInt32BE(event.length);
-  return Buffer.concat([length, event]);
+export function watchFrameAround(type: string, envelope: Uint8Array): Buffer {
+  const event = [...asField(1, [Buffer.from(type)]), ...asField(2, asField(1, [envelope]))];
+  const frame = Buffer.concat([Buffer.alloc(Uint32Array.BYTES_PER_ELEMENT), ...event]);
+  frame.writeUInt32BE(frame.length - Uint32Array.BYTES_PER_ELEMENT);
+  return frame;
 }

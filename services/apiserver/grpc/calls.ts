@@ -5,7 +5,7 @@ import type { Apiserver } from '../apiserver.ts';
 import { storedResources } from '../discovery/stored-resources.ts';
 import { asApiError } from '../failure.ts';
 import { countRequest } from '../metrics.ts';
-import { listJson } from '../registry/outcome.ts';
+import { listingOf, listJson } from '../registry/outcome.ts';
 import type { Resource } from '../registry/resource.ts';
 import { checkServed, serveVerb } from '../registry/verbs.ts';
 import { type ApiRequest, MAX_BODY_BYTES, pinnedName, type User } from '../request.ts';
@@ -54,7 +54,7 @@ export async function serveCall(api: Apiserver, request: ApiRequest, call: Call)
   if (bytes.length > MAX_BODY_BYTES) throw tooLarge(`limit is ${MAX_BODY_BYTES}`);
   const outcome = await serveVerb(resource, request, { bytes, contentType: call.contentType || 'application/json' });
   if (outcome.type === 'object') return { code: outcome.code, body: outcome.json, changedAt: outcome.changedAt ?? 0 };
-  return { code: 200, body: Buffer.concat(listJson(resource, outcome)), changedAt: outcome.changedAt };
+  return { code: 200, body: Buffer.concat(listJson(listingOf(resource, outcome))), changedAt: outcome.changedAt };
 }
 
 export function refusal(api: Apiserver, thrown: unknown): Answer {

@@ -39,14 +39,22 @@ export function success(code: number, details?: StatusDetails): ObjectOutcome {
 const COMMA = Buffer.from(',');
 const END_OF_LIST = Buffer.from(']}');
 
-/** A list's JSON in pieces, with the stored bytes as they are. */
-export function listJson(
+/** An object with one long array, whose elements are already JSON. */
+export interface Listing {
+  readonly head: object;
+  readonly key: 'items' | 'rows';
+  readonly items: readonly Buffer[];
+}
+
+export const listingOf = (
   { listKind, apiVersion }: Pick<Resource, 'listKind' | 'apiVersion'>,
-  list: Pick<ListOutcome, 'metadata' | 'items'>,
-): Buffer[] {
-  const head = JSON.stringify({ kind: listKind, apiVersion, metadata: list.metadata });
-  const pieces: Buffer[] = [Buffer.from(`${head.slice(0, -1)},"items":[`)];
-  for (const item of list.items) {
+  { metadata, items }: Pick<ListOutcome, 'metadata' | 'items'>,
+): Listing => ({ head: { kind: listKind, apiVersion, metadata }, key: 'items', items });
+
+/** Its JSON in pieces, with the items' bytes as they are. */
+export function listJson({ head, key, items }: Listing): Buffer[] {
+  const pieces: Buffer[] = [Buffer.from(`${JSON.stringify(head).slice(0, -1)},"${key}":[`)];
+  for (const item of items) {
     if (pieces.length > 1) pieces.push(COMMA);
     pieces.push(item);
   }

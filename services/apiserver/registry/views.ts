@@ -1,17 +1,20 @@
-// Other ways to show an object than as itself.
+// Other ways to show an object than as itself. They splice its stored bytes, and parse only what a cell needs.
+import { parseJson, stringifyJson } from '#api/codec/json';
+import { metadataOf, parseWithoutManagedFields } from '#api/codec/parts';
 import { badRequest } from '#api/errors';
 import type { KubeObject } from '#api/kind';
 import type { ListMeta } from '#api/types';
 import type { Column } from './definition.ts';
 import type { Resource } from './resource.ts';
 
-export const META_VERSION = 'meta.k8s.io/v1';
+export const PARTIAL_OBJECT = { kind: 'PartialObjectMetadata', apiVersion: 'meta.k8s.io/v1' };
+export const PARTIAL_LIST = { ...PARTIAL_OBJECT, kind: 'PartialObjectMetadataList' };
 
-export const metadataView = ({ metadata }: Pick<KubeObject, 'metadata'>): KubeObject => ({
-  kind: 'PartialObjectMetadata',
-  apiVersion: META_VERSION,
-  metadata,
-});
+const PARTIAL_OPENS = Buffer.from(`${JSON.stringify(PARTIAL_OBJECT).slice(0, -1)},"metadata":`);
+const CLOSES = Buffer.from('}');
+const NULL = Buffer.from('null');
+
+export const metadataView = (json: Buffer): Buffer => Buffer.concat([PARTIAL_OPENS, metadataOf(json), CLOSES]);
 
 const NAME: Column<KubeObject> = { name: 'Name', format: 'name', cell: ({ metadata }) => metadata.name };
 const CREATED_AT: Column<KubeObject> = {
@@ -20,38 +23,40 @@ const CREATED_AT: Column<KubeObject> = {
   cell: ({ metadata }) => metadata.creationTimestamp,
 };
 
-const ROW_OBJECTS = new Map<string, (object: KubeObject) => KubeObject | null>([
+const ROW_OBJECTS = new Map<string, (json: Buffer) => Buffer>([
   ['Metadata', metadataView],
-  ['Object', (object) => object],
-  ['None', () => null],
+  ['Object', (json) => json],
+  ['None', () => NULL],
 ]);
 
 /** What `kubectl get` prints. */
-export function tableView(
-  { api, definition }: Resource,
-  objects: KubeObject[],
-  metadata: ListMeta,
-  options: URLSearchParams,
-): object {
+export interface TableView {
+  /** The table without its rows. */
+  readonly head: object;
+  readonly rowOf: (json: Buffer) => Buffer;
+}
+
+export function tableView({ api, definition }: Resource, metadata: ListMeta, options: URLSearchParams): TableView {
   const include = options.get('includeObject') || 'Metadata';
   const rowObject = ROW_OBJECTS.get(include);
   if (!rowObject) throw badRequest(`includeObject must be Metadata, Object or None, not "${include}"`);
   const columns = [...(definition.omitsNameColumn ? [] : [NAME]), ...(definition.columns ?? [CREATED_AT])];
+  const columnDefinitions = columns.map(({ name, type = 'string', format = '', description = '', wide }) => ({
+    name,
+    type,
+    format,
+    description,
+    priority: wide ? 1 : 0,
+  }));
+  // A custom resource's column may show any field.
+  const parse = definition.custom ? parseJson : parseWithoutManagedFields;
   const nowMs = api.clock.nowMs();
   return {
-    kind: 'Table',
-    apiVersion: META_VERSION,
-    metadata,
-    columnDefinitions: columns.map(({ name, type = 'string', format = '', description = '', wide }) => ({
-      name,
-      type,
-      format,
-      description,
-      priority: wide ? 1 : 0,
-    })),
-    rows: objects.map((object) => ({
-      cells: columns.map((column) => column.cell(object, nowMs)),
-      object: rowObject(object),
-    })),
+    head: { kind: 'Table', apiVersion: PARTIAL_OBJECT.apiVersion, metadata, columnDefinitions },
+    rowOf(json) {
+      const object = parse(json) as KubeObject;
+      const cells = stringifyJson(columns.map((column) => column.cell(object, nowMs)));
+      return Buffer.concat([Buffer.from(`{"cells":${cells},"object":`), rowObject(json), CLOSES]);
+    },
   };
 }

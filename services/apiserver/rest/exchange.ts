@@ -19,7 +19,7 @@ export interface HttpReply {
   readonly contentType?: string;
   readonly headers?: Readonly<Record<string, string>>;
   /** A list of buffers is sent one after the other. */
-  readonly body: string | Buffer | readonly Buffer[];
+  readonly body: string | Buffer | readonly Uint8Array[];
 }
 
 /** Writes the reply itself, for as long as it likes, after the request has given its seat in flow control back. */

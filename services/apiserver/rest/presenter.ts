@@ -1,17 +1,25 @@
-import { parseJson, stringifyJson } from '#api/codec/json';
-import { encodeProtobuf, encodeWatchFrame, listSchemaOf, PROTOBUF_TYPE } from '#api/codec/protobuf';
-import type { Kind, KubeObject } from '#api/kind';
+import { parseJson } from '#api/codec/json';
+import { metadataOf } from '#api/codec/parts';
+import { encodeItem, envelopeAround, listAround, PROTOBUF_TYPE, watchFrameAround } from '#api/codec/protobuf';
+import { apiVersionOf, type Kind } from '#api/kind';
+import { remember } from '#api/remember';
 import { type Schema, schemaNamed, schemaOf, structOf } from '#api/schema/schema';
-import { listJson, type ListOutcome, type ObjectOutcome, type Outcome } from '../registry/outcome.ts';
+import type { ObjectMeta } from '#api/types';
+import { type Listing, listingOf, listJson, type ListOutcome, type Outcome } from '../registry/outcome.ts';
 import type { Resource } from '../registry/resource.ts';
-import { META_VERSION, metadataView, tableView } from '../registry/views.ts';
+import { metadataView, PARTIAL_LIST, PARTIAL_OBJECT, tableView } from '../registry/views.ts';
 import type { HttpReply } from './exchange.ts';
 import { negotiate, type Presentation } from './negotiation.ts';
 import { mapWithPauses } from './pauses.ts';
 import { toYaml } from './yaml.ts';
 
-const parse = (json: Buffer): KubeObject => parseJson(json) as KubeObject;
-const metadataSchema = (): Schema => structOf({ metadata: { type: 'ObjectMeta', number: [1] } });
+const parse = (json: Buffer): object => parseJson(json) as object;
+
+const YAML_TYPE = 'application/yaml';
+const STATUS = { kind: 'Status', apiVersion: 'v1' };
+const partialSchema = structOf({ metadata: { type: 'ObjectMeta', number: [1] } });
+/** By the stored JSON, so that a version is encoded once however many lists and watches show it. */
+const protobufItems = new WeakMap<Buffer, Uint8Array>();
 
 const EVENT_OPENINGS = new Map(
   ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR'].map((type) => [
@@ -38,34 +46,25 @@ export class Presenter {
   }
 
   async reply(outcome: Outcome): Promise<HttpReply> {
-    const { encoding, view } = this.#wanted;
-    const code = outcome.type === 'object' ? outcome.code : 200;
-    if (encoding === 'json' && view === 'objects') {
-      return { code, body: outcome.type === 'object' ? outcome.json : listJson(this.#resource, outcome) };
+    if (outcome.type === 'list') return this.#listReply(await this.#showList(outcome));
+    const { code, kind } = outcome;
+    const json = this.#showObject(outcome.json, kind);
+    switch (this.#wanted.encoding) {
+      case 'json':
+        return { code, body: json };
+      case 'yaml':
+        return { code, contentType: YAML_TYPE, body: await toYaml(parse(json)) };
+      case 'protobuf':
+        return { code, contentType: PROTOBUF_TYPE, body: this.#envelope(json, kind) };
     }
-    const value = outcome.type === 'object' ? this.#showObject(outcome) : await this.#showList(outcome);
-    if (encoding === 'json') return { code, body: stringifyJson(value) };
-    if (encoding === 'yaml') return { code, contentType: 'application/yaml', body: await toYaml(value) };
-    const schema =
-      outcome.type === 'object' ? this.#schemaOf(outcome.kind) : listSchemaOf(this.#schemaOf(this.#resource.kind));
-    return { code, contentType: PROTOBUF_TYPE, body: encodeProtobuf(schema, value) };
   }
 
   /** Appends one event of a watch to `pieces`. */
   addEvent(pieces: Buffer[], type: string, json: Buffer): void {
-    const { kind } = this.#resource;
-    const { encoding, view } = this.#wanted;
-    const isStatus = type === 'ERROR';
-    if (encoding === 'protobuf') {
-      const shownKind = isStatus ? undefined : kind;
-      pieces.push(encodeWatchFrame(this.#schemaOf(shownKind), type, this.#showObject({ json, kind: shownKind })));
-      return;
-    }
-    const shown =
-      view === 'objects' || isStatus
-        ? json
-        : Buffer.from(stringifyJson(this.#showObject({ json, kind }, type === 'BOOKMARK')));
-    pieces.push(EVENT_OPENINGS.get(type) as Buffer, shown, EVENT_CLOSING);
+    const kind = type === 'ERROR' ? undefined : this.#resource.kind;
+    const shown = this.#showObject(json, kind, type === 'BOOKMARK');
+    if (this.#wanted.encoding === 'protobuf') pieces.push(watchFrameAround(type, this.#envelope(shown, kind)));
+    else pieces.push(EVENT_OPENINGS.get(type) as Buffer, shown, EVENT_CLOSING);
   }
 
   /** An event for a WebSocket, whose messages need no length in front. */
@@ -73,40 +72,57 @@ export class Presenter {
     return this.#wanted.encoding === 'protobuf' ? event.subarray(Uint32Array.BYTES_PER_ELEMENT) : event.toString();
   }
 
-  #showObject({ json, kind }: Pick<ObjectOutcome, 'json' | 'kind'>, isBookmark: boolean = false): object {
-    const object = parse(json);
+  /** A Status has no `kind`, and is shown as it is. */
+  #showObject(json: Buffer, kind: Kind | undefined, isBookmark: boolean = false): Buffer {
     const { view } = this.#wanted;
-    if (view === 'metadata' && kind) return metadataView(object);
-    if (view !== 'table' || kind !== this.#resource.kind) return object;
-    return tableView(
-      this.#resource,
-      isBookmark ? [] : [object],
-      { resourceVersion: object.metadata.resourceVersion },
-      this.#options,
-    );
+    if (view === 'metadata' && kind) return metadataView(json);
+    if (view !== 'table' || kind !== this.#resource.kind) return json;
+    const { resourceVersion } = parse(metadataOf(json)) as ObjectMeta;
+    const { head, rowOf } = tableView(this.#resource, { resourceVersion }, this.#options);
+    return Buffer.concat(listJson({ head, key: 'rows', items: isBookmark ? [] : [rowOf(json)] }));
   }
 
-  async #showList({ items, metadata }: ListOutcome): Promise<object> {
-    const { listKind, apiVersion } = this.#resource;
-    const objects = await mapWithPauses(items, parse);
+  async #showList(list: ListOutcome): Promise<Listing> {
+    const { items, metadata } = list;
     switch (this.#wanted.view) {
-      case 'table':
-        return tableView(this.#resource, objects, metadata, this.#options);
-      case 'metadata':
-        return {
-          kind: 'PartialObjectMetadataList',
-          apiVersion: META_VERSION,
-          metadata,
-          items: objects.map(metadataView),
-        };
       case 'objects':
-        return { kind: listKind, apiVersion, metadata, items: objects };
+        return listingOf(this.#resource, list);
+      case 'metadata':
+        return { head: { ...PARTIAL_LIST, metadata }, key: 'items', items: await mapWithPauses(items, metadataView) };
+      case 'table': {
+        const { head, rowOf } = tableView(this.#resource, metadata, this.#options);
+        return { head, key: 'rows', items: await mapWithPauses(items, rowOf) };
+      }
     }
+  }
+
+  async #listReply(listing: Listing): Promise<HttpReply> {
+    const { head, key, items } = listing;
+    switch (this.#wanted.encoding) {
+      case 'json':
+        return { body: listJson(listing) };
+      case 'yaml':
+        return { contentType: YAML_TYPE, body: await toYaml({ ...head, [key]: await mapWithPauses(items, parse) }) };
+      case 'protobuf': {
+        const encoded = await mapWithPauses(items, (json) => this.#item(json, this.#resource.kind));
+        return { contentType: PROTOBUF_TYPE, body: listAround(head, encoded) };
+      }
+    }
+  }
+
+  #envelope(json: Buffer, kind: Kind | undefined): Buffer {
+    if (!kind) return envelopeAround(STATUS, this.#item(json, kind));
+    const type = { kind: kind.kind, apiVersion: apiVersionOf(kind) };
+    return envelopeAround(this.#wanted.view === 'metadata' ? PARTIAL_OBJECT : type, this.#item(json, kind));
+  }
+
+  #item(json: Buffer, kind: Kind | undefined): Uint8Array {
+    return remember(protobufItems, json, () => encodeItem(this.#schemaOf(kind), parse(json)));
   }
 
   #schemaOf(kind: Kind | undefined): Schema {
     if (!kind) return schemaNamed('Status');
-    if (this.#wanted.view === 'metadata') return metadataSchema();
+    if (this.#wanted.view === 'metadata') return partialSchema;
     return kind === this.#resource.kind ? this.#resource.schema : schemaOf(kind);
   }
 }

@@ -45,12 +45,15 @@ export function headersFor(
   return headers;
 }
 
-function* inChunks(pieces: readonly Buffer[]): Generator<Buffer> {
+const joined = (pieces: readonly Uint8Array[]): Uint8Array =>
+  (pieces.length === 1 && pieces[0]) || Buffer.concat(pieces);
+
+function* inChunks(pieces: readonly Uint8Array[]): Generator<Uint8Array> {
   let [from, bytes] = [0, 0];
   for (const [index, piece] of pieces.entries()) {
     bytes += piece.length;
     if (bytes < CHUNK_BYTES && index < pieces.length - 1) continue;
-    yield Buffer.concat(pieces.slice(from, index + 1), bytes);
+    yield joined(pieces.slice(from, index + 1));
     [from, bytes] = [index + 1, 0];
   }
 }
@@ -81,7 +84,7 @@ export function sendReply(
   if (gzip) Object.assign(headers, { 'content-encoding': 'gzip', vary: 'Accept-Encoding' });
   else headers['content-length'] = bytes;
   response.writeHead(code, headers);
-  if (!gzip && bytes <= CHUNK_BYTES) return void response.end(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
+  if (!gzip && bytes <= CHUNK_BYTES) return void response.end(joined(pieces));
 
   const source = Readable.from(inChunks(pieces), { highWaterMark: 1 });
   const sent = gzip
