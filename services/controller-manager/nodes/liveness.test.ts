@@ -83,6 +83,22 @@ test('a node that renews within every lease is never lost, whatever the others d
   );
 });
 
+test('no node is overdue while all renew in time, and each is long before it can be lost', () => {
+  fc.assert(
+    fc.property(fc.subarray(ALL, { maxLength: 2 }), (speaking) => {
+      const { liveness, pass } = cluster();
+      for (let renewals = 0; renewals < 4; renewals++) {
+        expect(liveness.isAnyOverdue(BEAT_MS)).toBe(false);
+        pass(BEAT_MS, []);
+        pass(BEAT_MS, ALL);
+      }
+      pass(LEASE_MS / 4, speaking);
+      for (const name of speaking) liveness.hear(name);
+      expect(liveness.isAnyOverdue(BEAT_MS)).toBe(true);
+    }),
+  );
+});
+
 test('the later a heartbeat is, the less of its time counts as silence', () => {
   expect([255, 350, 900, 1300].map((tookMs) => trustedMs(250, tookMs))).toEqual([255, 150, 125, undefined]);
 });

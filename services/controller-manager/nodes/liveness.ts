@@ -13,6 +13,8 @@ export type Verdict =
 /** After a start or a blackout, nodes come back one by one, and the first must not condemn the rest. */
 export const FIRST_CONTACT_GRACE_MS = 3000;
 
+const RENEWALS_PER_LEASE = 4;
+
 interface Watched {
   leaseMs: number;
   verdict: Verdict;
@@ -74,6 +76,14 @@ export class Liveness {
       node.silentMs = node.witnessedMs = 0;
       if (node.heard !== 'never') node.heard = 'since-blackout';
     }
+  }
+
+  /** Whether some node will by then have been silent for longer than it takes between renewals. */
+  isAnyOverdue(elapsedMs: number): boolean {
+    for (const { heard, silentMs, leaseMs } of this.#nodes.values()) {
+      if (heard !== 'just-now' && silentMs + elapsedMs > leaseMs / RENEWALS_PER_LEASE) return true;
+    }
+    return false;
   }
 
   /** Counts time during which a renewal would have been heard. */

@@ -102,7 +102,8 @@ export async function monitorNodes(context: ControllerContext, liveness: Livenes
     await sleep(clock, intervalMs, signal);
     let countedMs: number | undefined;
     try {
-      await beat(context, 2 * GAP_INTERVALS * intervalMs);
+      // The silence between two renewals needs no proof, which spares an idle cluster the writes.
+      if (liveness.isAnyOverdue(clock.monotonicMs() - startedMs)) await beat(context, 2 * GAP_INTERVALS * intervalMs);
       countedMs = trustedMs(intervalMs, clock.monotonicMs() - startedMs);
     } catch (error) {
       log.debug(`the heartbeat failed, so no node's silence counts: ${messageOf(error)}`);
