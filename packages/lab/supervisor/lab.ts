@@ -44,6 +44,8 @@ export class Lab {
   readonly openedAtMs: number;
   readonly crashListeners = new Set<CrashListener>();
   timeline: Timeline = noTimeline;
+  /** Whether any link is made to drop packets. */
+  hasCuts = false;
   #api: AdminApi;
   #admin: KeyPair | undefined;
   #keyring: Keyring | undefined;

@@ -17,9 +17,10 @@ const UNREADY_TAINTS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unre
 
 export function answersReady(healthAddress: string, limitMs: number = PROBE_LIMIT_MS): Promise<boolean> {
   return new Promise((resolve) => {
-    get(`http://${healthAddress}/readyz`, { agent: false, signal: AbortSignal.timeout(limitMs) }, (response) => {
+    const request = get(`http://${healthAddress}/readyz`, { timeout: limitMs }, (response) => {
       resolve(response.resume().statusCode === 200);
-    }).on('error', () => resolve(false));
+    });
+    request.on('timeout', () => request.destroy()).on('error', () => resolve(false));
   });
 }
 

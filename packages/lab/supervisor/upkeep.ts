@@ -11,6 +11,8 @@ import { answersReady } from './readiness.ts';
 const TRIM_INTERVAL_MS = 10_000;
 const API_CHECK_INTERVAL_MS = 200;
 const NODE_CHECK_INTERVAL_MS = 500;
+/** The lab makes or sees nearly every failure of a node. While it knows of none, it asks at every so many intervals. */
+const INTERVALS_PER_CALM_CHECK = 5;
 const CHECK_LIMIT_MS = 500;
 
 export function keepLogsShort(lab: Lab): void {
@@ -25,11 +27,12 @@ export function keepLogsShort(lab: Lab): void {
 interface Pointer {
   readonly process: ProcessName;
   readonly intervalMs: number;
+  readonly intervalsPerCalmCheck: number;
   readonly point: (host: Host) => Promise<void>;
 }
 
 /** Keeps a way in pointed at a host whose process is ready, as a load balancer would. It moves only on a failure. */
-async function keepPointed(lab: Lab, { process, intervalMs, point }: Pointer): Promise<void> {
+async function keepPointed(lab: Lab, { process, intervalMs, intervalsPerCalmCheck, point }: Pointer): Promise<void> {
   const candidates = (): LabHost[] => lab.hosts.filter(({ host }) => host.processes.includes(process));
   const serves = async (host: LabHost | undefined): Promise<boolean> => {
     const address = host?.agent?.process(process)?.plan.healthAddress;
@@ -38,7 +41,10 @@ async function keepPointed(lab: Lab, { process, intervalMs, point }: Pointer): P
   let [chosen] = candidates();
   if (chosen) await point(chosen.host);
 
+  let intervals = 0;
   void repeat(lab.options, intervalMs, async () => {
+    const isCalm = !lab.hasCuts && chosen?.agent?.process(process)?.state === 'running';
+    if (isCalm && ++intervals % intervalsPerCalmCheck > 0) return;
     const others = candidates().filter((host) => host !== chosen);
     if (others.length === 0 || (await serves(chosen))) return;
     const next = others[(await Promise.all(others.map(serves))).indexOf(true)];
@@ -52,8 +58,18 @@ async function keepPointed(lab: Lab, { process, intervalMs, point }: Pointer): P
 export async function keepEntrancesOpen(lab: Lab): Promise<void> {
   const { publishApi, routeLoadBalancers } = lab.options.ground;
   await Promise.all([
-    keepPointed(lab, { process: 'apiserver', intervalMs: API_CHECK_INTERVAL_MS, point: publishApi }),
+    keepPointed(lab, {
+      process: 'apiserver',
+      intervalMs: API_CHECK_INTERVAL_MS,
+      intervalsPerCalmCheck: 1,
+      point: publishApi,
+    }),
     routeLoadBalancers &&
-      keepPointed(lab, { process: 'kube-proxy', intervalMs: NODE_CHECK_INTERVAL_MS, point: routeLoadBalancers }),
+      keepPointed(lab, {
+        process: 'kube-proxy',
+        intervalMs: NODE_CHECK_INTERVAL_MS,
+        intervalsPerCalmCheck: INTERVALS_PER_CALM_CHECK,
+        point: routeLoadBalancers,
+      }),
   ]);
 }

@@ -38,10 +38,16 @@ export function fleetVerbs(
 
 export function labVerbs(lab: Lab, hub: Hub | undefined, turns: Turns): Omit<Verbs, 'stop'> {
   const { ground, folder, clock, log, signal } = lab.options;
+  const setCuts: Fleet['setCuts'] = hub ? (cuts) => hub.setCuts(cuts) : ground.setCuts;
   const fleet: Fleet = {
     hosts: () => [...localHostsOf(lab), ...(hub?.hosts ?? [])],
     hub,
-    setCuts: hub ? (cuts) => hub.setCuts(cuts) : ground.setCuts,
+    setCuts:
+      setCuts &&
+      ((cuts) => {
+        lab.hasCuts = cuts.length > 0;
+        return setCuts(cuts);
+      }),
     get api() {
       return lab.api;
     },

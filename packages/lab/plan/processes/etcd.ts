@@ -7,8 +7,9 @@ const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 /** etcd holds every write in memory until its next snapshot. At its own default, 100,000, that is gigabytes. */
 const WRITES_PER_SNAPSHOT = 2000;
 
-/** A lone member only has to elect itself. Three must not take a busy moment for a dead leader. */
-const LONE_TIMING = { 'heartbeat-interval': 20, 'election-timeout': 100 };
+/** A lone member elects itself while the apiserver loads, and quicker ticks would only cost an idle lab more. */
+const LONE_TIMING = { 'heartbeat-interval': 40, 'election-timeout': 200 };
+/** Three must not take a busy moment for a dead leader. */
 const QUORUM_TIMING = { 'heartbeat-interval': 50, 'election-timeout': 500 };
 
 const peerUrl = ({ dialName, ports }: Host): string => `https://${dialName}:${ports.etcdPeer}`;
