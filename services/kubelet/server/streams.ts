@@ -5,6 +5,7 @@ import { request } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { badRequest, unavailable } from '#api/errors';
 import { messageOf } from '#process/errors';
 import type { pinnace } from '#rpc/generated/kubelet';
@@ -74,7 +75,11 @@ export async function serveTerminal(
     }
   }
   async function relayOutput(name: 'stdout' | 'stderr', stream: Duplex | undefined): Promise<void> {
-    for await (const data of stream ?? []) await send(call, { [name]: data });
+    for await (const data of stream ?? []) {
+      await send(call, { [name]: data });
+      // What arrives meanwhile shares the next message.
+      await nextTurn();
+    }
   }
   relayInput().catch(() => {});
   const [status] = await Promise.all([buffer(outcome), relayOutput('stdout', stdout), relayOutput('stderr', stderr)]);
