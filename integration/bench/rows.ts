@@ -1,19 +1,20 @@
 import type { Row } from './row.ts';
+import { commands } from './rows/commands.ts';
 import { schedulingAfterLoss, writesAfterLoss } from './rows/control-plane-loss.ts';
-import { create, protobufCreate } from './rows/create.ts';
+import { create, grpcCreate, http2Create, protobufCreate } from './rows/create.ts';
 import { customResources } from './rows/custom-resources.ts';
 import { dns } from './rows/dns.ts';
 import { endpointChange } from './rows/endpoint-change.ts';
 import { failover, partitionFailover, worstFailover, worstPartitionFailover } from './rows/failover.ts';
 import { fanOut } from './rows/fan-out.ts';
 import { flood } from './rows/flood.ts';
-import { get, http2Get } from './rows/get.ts';
+import { get, getLatency, grpcGet, http2Get } from './rows/get.ts';
 import { idleCpu } from './rows/idle-cpu.ts';
 import { job } from './rows/job.ts';
 import { largeCluster } from './rows/large-cluster.ts';
 import { lostConnections } from './rows/lost-connections.ts';
 import { largeConfigMaps, largeDefinition } from './rows/large-objects.ts';
-import { list, protobufList, protobufOnlyList } from './rows/list.ts';
+import { lists } from './rows/list.ts';
 import { manyNamespaces, manyServices } from './rows/many-objects.ts';
 import { idleMemory, loadedMemory } from './rows/memory.ts';
 import { namespaceDeletion } from './rows/namespace-deletion.ts';
@@ -34,17 +35,19 @@ export const rows: readonly Row[] = [
   loadedMemory,
   create,
   protobufCreate,
+  http2Create,
+  grpcCreate,
   writeLatency,
   get,
+  getLatency,
   http2Get,
+  grpcGet,
   strategicPatch,
   apply,
   customResources,
   largeConfigMaps,
   largeDefinition,
-  list,
-  protobufList,
-  protobufOnlyList,
+  ...lists,
   fanOut,
   flood,
   rollout,
@@ -73,6 +76,7 @@ export const rows: readonly Row[] = [
   endpointChange,
   dns,
   nodesReady,
+  ...commands,
   idleCpu,
   writesAfterLoss,
   schedulingAfterLoss,

@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { connect as connectHttp2 } from 'node:http2';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import type { ListMeta } from '#api/types';
 import { readKubeconfig } from '#client/kubeconfig';
 import { deferred } from '#process/deferred';
+import { timeMs, times } from '../row.ts';
 import { Connection } from './connection.ts';
 
 export const CLIENTS = 64;
@@ -22,9 +24,20 @@ export function request(method: string, path: string, body?: object, type = JSON
   return Buffer.concat([Buffer.from(head), payload]);
 }
 
+export const withHeader = (header: string, bytes: Buffer): Buffer =>
+  Buffer.from(bytes.toString('latin1').replace('\r\n', `\r\n${header}\r\n`), 'latin1');
+
 /** The same request, which the admin makes in another user's name. */
-export const asUser = (user: string, bytes: Buffer): Buffer =>
-  Buffer.from(bytes.toString('latin1').replace('\r\n', `\r\nImpersonate-User: ${user}\r\n`), 'latin1');
+export const asUser = (user: string, bytes: Buffer): Buffer => withHeader(`Impersonate-User: ${user}`, bytes);
+
+/** Sends every call, 64 at a time, and gives the milliseconds that it took. */
+export function timeInParallel<T>(calls: readonly T[], send: (call: T) => Promise<unknown>): Promise<number> {
+  const queue = calls.values();
+  async function sendInTurn(): Promise<void> {
+    for (const call of queue) await send(call);
+  }
+  return timeMs(() => Promise.all(times(CLIENTS, sendInTurn)));
+}
 
 export interface Watch {
   /** Resolves when the watcher says that it has seen enough, and fails if the stream ends before. */
@@ -71,6 +84,12 @@ export class Client {
     return (await this.call<{ items: T[] }>('GET', path)).items;
   }
 
+  /** The size of a collection, without reading it. `path` has no query. */
+  async count(path: string): Promise<number> {
+    const { items, metadata } = await this.call<{ items: unknown[]; metadata: ListMeta }>('GET', `${path}?limit=1`);
+    return items.length + (metadata.remainingItemCount ?? 0);
+  }
+
   /** Sends every request, `clients` at a time, and gives the milliseconds that it took. Each must get `status`. */
   async load(requests: readonly Buffer[], status: number, clients: number = CLIENTS): Promise<number> {
     const connections = await Promise.all(Array.from({ length: clients }, () => this.take()));
@@ -89,20 +108,17 @@ export class Client {
     return tookMs;
   }
 
-  /** As client-go does it: every request on one connection. */
-  async getOverHttp2(paths: readonly string[]): Promise<void> {
+  /** As client-go does it: every request on one connection. One with a body is a POST. Gives the milliseconds. */
+  async loadOverHttp2(calls: readonly { path: string; body?: string }[], status: number): Promise<number> {
     const { host, port, secureContext } = this.#options;
     const session = connectHttp2(`https://${host}:${port}`, { secureContext });
-    const queue = paths.values();
-    async function getInTurn(): Promise<void> {
-      for (const path of queue) {
-        const stream = session.request({ ':path': path }).resume();
-        const [[headers]] = await Promise.all([once(stream, 'response'), once(stream, 'end')]);
-        const status = (headers as Record<string, unknown>)[':status'];
-        if (status !== 200) throw new Error(`expected status 200, got ${String(status)}`);
-      }
-    }
-    await Promise.all(Array.from({ length: CLIENTS }, getInTurn)).finally(() => session.destroy());
+    return timeInParallel(calls, async ({ path, body }) => {
+      const stream = session.request({ ':path': path, ...(body && { ':method': 'POST', 'content-type': JSON_TYPE }) });
+      if (body) stream.end(body);
+      const [[headers]] = await Promise.all([once(stream, 'response'), once(stream.resume(), 'end')]);
+      const got = (headers as Record<string, unknown>)[':status'];
+      if (got !== status) throw new Error(`expected status ${status}, got ${String(got)}`);
+    }).finally(() => session.destroy());
   }
 
   /** Resolves once the server has accepted the watch. `isEnough` gets the stream's bytes as they come. */
