@@ -1,5 +1,6 @@
 import { parseFieldSelector, pinnedValue } from '#api/field-selector';
 import { Ingress, PersistentVolume, Pod } from '#api/kinds';
+import { NODE_LEASE_NAMESPACE } from '#api/node-lease';
 import { type PodReferences, podReferences } from '#api/pod-references';
 import type { Apiserver } from '../apiserver.ts';
 import { nodeNameOf } from '../authentication/users.ts';
@@ -10,7 +11,6 @@ import { indexPodsByNode, type PodsOnNode } from './pods-by-node.ts';
 import { allow, READ, ruleAllows } from './rbac/rules.ts';
 
 const KUBE_PROXY = 'system:kube-proxy';
-const NODE_LEASES = 'kube-node-lease';
 
 /** What every kubelet may do. NodeRestriction, which sees the objects, narrows the writes to the node's own. */
 const EVERY_NODE = [
@@ -45,7 +45,7 @@ export function node(api: Apiserver): Authorizer {
     switch (target) {
       case 'coordination.k8s.io/leases':
         // A kubelet counts the leases, since the length of its own grows with the cluster.
-        return namespace === NODE_LEASES && (name === nodeName || verb === 'create' || verb === 'list');
+        return namespace === NODE_LEASE_NAMESPACE && (name === nodeName || verb === 'create' || verb === 'list');
       case '/nodes':
         return isRead(asked) && name === nodeName;
       case '/pods':

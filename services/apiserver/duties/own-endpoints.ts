@@ -18,17 +18,22 @@ interface Heard {
   readonly address: string;
 }
 
+const stateOf = (addresses: string[], objects: (KubeObject | undefined)[]): string =>
+  [...addresses, ...objects.map((object) => object?.metadata.resourceVersion)].join();
+
 /** Keeps the `kubernetes` Service's endpoints at the apiservers that are alive. Each tells the others with a Lease. */
 export class OwnEndpoints {
   readonly #api: Apiserver;
   #lastHeard = new Map<string, Heard>();
+  /** The addresses last published, and the versions that it left the objects at. */
+  #published = '';
 
   constructor(api: Apiserver) {
     this.#api = api;
   }
 
   async announce(): Promise<void> {
-    const { clock, host, settings } = this.#api;
+    const { clock, host, settings, storage } = this.#api;
     const address = settings['advertise-address'];
     // No pod could reach a loopback address.
     if (!address || address.startsWith('127.')) return;
@@ -43,8 +48,10 @@ export class OwnEndpoints {
     });
 
     const addresses = this.#liveAddresses();
+    const stored = [storage.get(Endpoints, KUBERNETES_SERVICE), storage.get(EndpointSlice, KUBERNETES_SERVICE)];
+    if (this.#published === stateOf(addresses, stored)) return;
     const ports = [{ name: 'https', port: settings['secure-port'], protocol: 'TCP' as const }];
-    await Promise.all([
+    const written = await Promise.all([
       this.#put(Endpoints, {
         metadata: { ...KUBERNETES_SERVICE, labels: { 'endpointslice.kubernetes.io/skip-mirror': 'true' } },
         subsets: [{ addresses: addresses.map((ip) => ({ ip })), ports }],
@@ -56,6 +63,7 @@ export class OwnEndpoints {
         ports,
       }),
     ]);
+    this.#published = stateOf(addresses, written);
   }
 
   /** Silence is measured on this process's clock, from when it last saw each Lease change. */
@@ -78,9 +86,9 @@ export class OwnEndpoints {
     return [...new Set(alive.map(({ address }) => address))].sort();
   }
 
-  async #put<T extends KubeObject>(kind: Kind<T>, draft: NoInfer<Draft<T>> & { metadata: ObjectRef }): Promise<void> {
+  #put<T extends KubeObject>(kind: Kind<T>, draft: NoInfer<Draft<T>> & { metadata: ObjectRef }): Promise<T> {
     const configuration = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...draft };
-    await this.#api.client.patch(kind, draft.metadata, configuration, {
+    return this.#api.client.patch(kind, draft.metadata, configuration, {
       type: 'apply',
       options: { fieldManager: 'apiserver', force: 'true' },
     });

@@ -14,7 +14,9 @@ const PARTIAL_OPENS = Buffer.from(`${JSON.stringify(PARTIAL_OBJECT).slice(0, -1)
 const CLOSES = Buffer.from('}');
 const NULL = Buffer.from('null');
 
-export const metadataView = (json: Buffer): Buffer => Buffer.concat([PARTIAL_OPENS, metadataOf(json), CLOSES]);
+const partialPieces = (json: Buffer): Buffer[] => [PARTIAL_OPENS, metadataOf(json), CLOSES];
+
+export const metadataView = (json: Buffer): Buffer => Buffer.concat(partialPieces(json));
 
 const NAME: Column<KubeObject> = { name: 'Name', format: 'name', cell: ({ metadata }) => metadata.name };
 const CREATED_AT: Column<KubeObject> = {
@@ -23,10 +25,10 @@ const CREATED_AT: Column<KubeObject> = {
   cell: ({ metadata }) => metadata.creationTimestamp,
 };
 
-const ROW_OBJECTS = new Map<string, (json: Buffer) => Buffer>([
-  ['Metadata', metadataView],
-  ['Object', (json) => json],
-  ['None', () => NULL],
+const ROW_OBJECTS = new Map<string, (json: Buffer) => Buffer[]>([
+  ['Metadata', partialPieces],
+  ['Object', (json) => [json]],
+  ['None', () => [NULL]],
 ]);
 
 /** What `kubectl get` prints. */
@@ -56,7 +58,7 @@ export function tableView({ api, definition }: Resource, metadata: ListMeta, opt
     rowOf(json) {
       const object = parse(json) as KubeObject;
       const cells = stringifyJson(columns.map((column) => column.cell(object, nowMs)));
-      return Buffer.concat([Buffer.from(`{"cells":${cells},"object":`), rowObject(json), CLOSES]);
+      return Buffer.concat([Buffer.from(`{"cells":${cells},"object":`), ...rowObject(json), CLOSES]);
     },
   };
 }

@@ -3,6 +3,7 @@ import { conflict, notFound } from '#api/errors';
 import type { Writer } from '#api/fields/managers';
 import type { KubeObject } from '#api/kind';
 import type { ObjectRef } from '#api/meta';
+import { NODE_LEASE_NAMESPACE } from '#api/node-lease';
 import { toTime } from '#api/time';
 import type { AdmissionRequest } from '../pipeline.ts';
 import type { ApiRequest } from '../request.ts';
@@ -31,7 +32,10 @@ export function transact<R>(
   const { api, request, dryRun } = context;
   // A full etcd must not cost nodes their leases, nor stop the deletions that would make room.
   const essential = kind.resource === 'leases' || request.verb.startsWith('delete');
-  return api.storage.transact({ dryRun, term: request.term, essential }, (transaction) =>
+  // Nodes renew on the same tick.
+  const unhurried =
+    kind.resource === 'leases' && request.namespace === NODE_LEASE_NAMESPACE && request.verb === 'patch';
+  return api.storage.transact({ dryRun, term: request.term, essential, unhurried }, (transaction) =>
     attempt({ ...context, transaction }),
   );
 }

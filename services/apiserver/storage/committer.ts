@@ -16,6 +16,8 @@ import { positionOfDelete } from './versions.ts';
 const MAX_WAITING_WRITES = 20_000;
 /** A proposal that was on its way to a dying leader is never answered. Later groups do not wait for it past this. */
 const STALLED_MS = 500;
+/** How long a write that nobody waits for may wait for others of its kind. */
+const LINGER_MS = 5;
 
 const groupSizes = new Histogram({
   name: 'apiserver_storage_group_writes',
@@ -38,7 +40,7 @@ export interface CommitterParts {
 
 /**
  * Group commit. Writes that arrive while etcd is busy with one transaction share the next, each nested with its own
- * compares, and so share its fsync. There is no timer: a lone write goes at once.
+ * compares, and so share its fsync. A lone write goes at once, unless it is `unhurried`.
  */
 export class Committer {
   readonly #parts: CommitterParts;
@@ -52,13 +54,15 @@ export class Committer {
   }
 
   /** Resolves to false if something that the transaction read has changed. Either way, memory then shows the result. */
-  commit(transaction: Transaction): Promise<boolean> {
+  commit(transaction: Transaction, unhurried: boolean): Promise<boolean> {
     if (transaction.reads.size >= MAX_OPERATIONS)
       throw tooLarge(`one write may touch ${MAX_OPERATIONS - 1} keys at most`);
     if (this.#waiting.length >= MAX_WAITING_WRITES) throw tooManyRequests('too many writes are waiting for etcd', 1);
     const outcome = deferred<boolean>();
     this.#waiting.push({ transaction, outcome });
-    if (!this.#busy) this.#scheduleGroup();
+    const wake = (): unknown => this.#busy || this.#scheduleGroup();
+    if (!unhurried) wake();
+    else if (this.#waiting.length === 1) this.#parts.clock.after(LINGER_MS, wake);
     return outcome.promise;
   }
 

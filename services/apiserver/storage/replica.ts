@@ -19,6 +19,7 @@ export class Replica {
   readonly #waiters = new Set<{ revision: number; resolve: () => void }>();
   #revision = 0;
   #loadedVersion = 0;
+  #receivedBytes = 0;
 
   constructor(versions: Versions, values: Values, clock: Clock) {
     this.versions = versions;
@@ -28,6 +29,11 @@ export class Replica {
 
   get revision(): number {
     return this.#revision;
+  }
+
+  /** The size of all keys and values that have come from etcd. */
+  get receivedBytes(): number {
+    return this.#receivedBytes;
   }
 
   /** The resourceVersion of a list made now. */
@@ -49,6 +55,7 @@ export class Replica {
   load(records: IKeyValue[], revision: number): void {
     const loaded = new Map<Collection, Entry[]>();
     for (const record of records) {
+      this.#receivedBytes += record.key.length + record.value.length;
       const location = locationOf(record.key.toString());
       if (!location) continue;
       const { position, json } = this.#values.decode(location, record.value);
@@ -68,6 +75,7 @@ export class Replica {
     let position: number | undefined;
     for (const { type, kv } of events) {
       if (Number(kv.mod_revision) <= this.#revision) continue;
+      this.#receivedBytes += kv.key.length + kv.value.length;
       if (Number(kv.mod_revision) > revision) [revision, position] = [Number(kv.mod_revision), undefined];
       const location = locationOf(kv.key.toString());
       if (!location) continue;

@@ -26,6 +26,8 @@ export interface TransactSettings {
   readonly term?: string;
   /** The write goes through even when etcd is full. */
   readonly essential?: boolean;
+  /** Nobody waits for the write, so it may linger for others to share its commit. */
+  readonly unhurried?: boolean;
 }
 
 /** The one way to etcd: reads come from a replica in memory, and writes are optimistic transactions. */
@@ -114,7 +116,7 @@ export class Storage {
   }
 
   async #try<R>(
-    { dryRun, term, essential }: TransactSettings,
+    { dryRun, term, essential, unhurried = false }: TransactSettings,
     transaction: Transaction,
     attempt: (transaction: Transaction) => Promise<R>,
     hasTurn: boolean,
@@ -131,7 +133,7 @@ export class Storage {
     if (dryRun || transaction.edits.size === 0) return (await this.#wasCurrent(transaction)) ? { result } : undefined;
     if (!essential) this.upkeep.requireRoomFor(transaction);
     if (!hasTurn && this.#turns.isContended(transaction.edits.keys())) return undefined;
-    return (await this.#committer.commit(transaction)) ? { result } : undefined;
+    return (await this.#committer.commit(transaction, unhurried)) ? { result } : undefined;
   }
 
   /** An answer that commits nothing is never checked by etcd. Given on stale reads, it would acknowledge a write and drop it. */

@@ -12,6 +12,8 @@ const TIMEOUT_MS = 60_000;
 const FREE_SPACE_EVERY_MS = 5000;
 /** Space is freed before the quota is reached, so that history alone never fills etcd. */
 const FREE_SPACE_AT_SHARE = 0.8;
+/** While etcd is less than half full, it is measured again only once this share of the quota has been written. */
+const MEASURE_AFTER_SHARE = 0.001;
 
 export interface UpkeepSettings {
   readonly compactionIntervalMs: number;
@@ -25,6 +27,7 @@ export class Upkeep {
   readonly #replica: Replica;
   readonly #settings: UpkeepSettings;
   #sizeBytes = 0;
+  #receivedAtMeasureBytes = -Infinity;
   #compactedVersion = 0;
   /** What the next compaction cuts back to: the state at the one before. */
   #mark: { version: number; atMs: number };
@@ -76,6 +79,8 @@ export class Upkeep {
   async #freeSpaceIfNeeded(): Promise<void> {
     const { clock, log } = this.#context;
     const { quotaBytes } = this.#settings;
+    const writtenBytes = this.#replica.receivedBytes - this.#receivedAtMeasureBytes;
+    if (this.#sizeBytes < quotaBytes / 2 && writtenBytes < quotaBytes * MEASURE_AFTER_SHARE) return;
     await this.#measure();
     // When live objects alone are past the mark, freeing helps only once history has eaten half of what is left.
     const markBytes = Math.max(

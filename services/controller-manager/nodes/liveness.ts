@@ -1,3 +1,5 @@
+import { NODE_RENEWALS_PER_LEASE } from '#api/node-lease';
+
 /** What silence has shown about a node. */
 export type Verdict =
   /** Not heard from since this controller started, and not for long enough to mean anything. */
@@ -12,8 +14,6 @@ export type Verdict =
 
 /** After a start or a blackout, nodes come back one by one, and the first must not condemn the rest. */
 export const FIRST_CONTACT_GRACE_MS = 3000;
-
-const RENEWALS_PER_LEASE = 4;
 
 interface Watched {
   leaseMs: number;
@@ -81,7 +81,7 @@ export class Liveness {
   /** Whether some node will by then have been silent for longer than it takes between renewals. */
   isAnyOverdue(elapsedMs: number): boolean {
     for (const { heard, silentMs, leaseMs } of this.#nodes.values()) {
-      if (heard !== 'just-now' && silentMs + elapsedMs > leaseMs / RENEWALS_PER_LEASE) return true;
+      if (heard !== 'just-now' && silentMs + elapsedMs > leaseMs / NODE_RENEWALS_PER_LEASE) return true;
     }
     return false;
   }

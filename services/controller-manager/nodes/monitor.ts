@@ -1,5 +1,6 @@
 import { findCondition } from '#api/conditions';
 import { Lease, Node } from '#api/kinds';
+import { NODE_LEASE_NAMESPACE } from '#api/node-lease';
 import { toMicroTime } from '#api/time';
 import { Client, unlessRefused } from '#client/client';
 import { sleep } from '#process/clock';
@@ -7,7 +8,6 @@ import { messageOf } from '#process/errors';
 import type { ControllerContext } from '../controller.ts';
 import type { Liveness } from './liveness.ts';
 
-const NODE_LEASES = 'kube-node-lease';
 const HEARTBEAT = { namespace: 'kube-system', name: 'node-lifecycle-heartbeat' };
 const BEAT_MS = { fast: 250, upstream: 2500 };
 /** A beat that is this many intervals late is a gap: the apiserver, etcd, this process or the machine stood still. */
@@ -38,7 +38,7 @@ function listen({ informers, flags }: ControllerContext, liveness: Liveness): vo
   let listening = false;
 
   function track(name: string): void {
-    const seconds = leases.get({ namespace: NODE_LEASES, name })?.spec.leaseDurationSeconds;
+    const seconds = leases.get({ namespace: NODE_LEASE_NAMESPACE, name })?.spec.leaseDurationSeconds;
     if (nodes.get(name)) liveness.track(name, seconds ? seconds * 1000 : flags['node-monitor-grace-period']);
   }
 
@@ -48,7 +48,7 @@ function listen({ informers, flags }: ControllerContext, liveness: Liveness): vo
     if (now && before && kubeletReported(now, before)) liveness.hear(now.metadata.name);
   });
   leases.onChange((now, before) => {
-    if (now?.metadata.namespace !== NODE_LEASES) return;
+    if (now?.metadata.namespace !== NODE_LEASE_NAMESPACE) return;
     track(now.metadata.name);
     if (listening && now.spec.renewTime !== before?.spec.renewTime) liveness.hear(now.metadata.name);
   });

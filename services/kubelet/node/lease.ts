@@ -1,4 +1,5 @@
 import { Lease } from '#api/kinds';
+import { NODE_LEASE_NAMESPACE, NODE_RENEWALS_PER_LEASE } from '#api/node-lease';
 import { toMicroTime } from '#api/time';
 import type { Node } from '#api/types';
 import { unlessRefused } from '#client/client';
@@ -9,8 +10,6 @@ import type { NodeContext } from '../context.ts';
 
 export type Timing = 'fast' | 'upstream';
 
-const NAMESPACE = 'kube-node-lease';
-const RENEWALS_PER_LEASE = 4;
 const SHORTEST_LEASE_SECONDS = 2;
 const UPSTREAM_LEASE_SECONDS = 50;
 /** This keeps the whole cluster's renewals at 80 a second. */
@@ -67,7 +66,7 @@ export class NodeLease {
     const { clock, log, signal } = context;
     for (let misses = 0, renewals = 0; !signal.aborted;) {
       const seconds = leaseSeconds(timing, this.#nodeCount);
-      const intervalMs = (seconds * 1000) / RENEWALS_PER_LEASE;
+      const intervalMs = (seconds * 1000) / NODE_RENEWALS_PER_LEASE;
       const nextAtMs = clock.monotonicMs() + untilRenewalMs(clock.nowMs(), intervalMs);
       const node = currentNode();
       try {
@@ -86,7 +85,7 @@ export class NodeLease {
     const { client, clock } = this.#options.context;
     const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name, uid }];
     const spec = { holderIdentity: name, leaseDurationSeconds, renewTime: toMicroTime(clock.nowMs()) };
-    const lease = { metadata: { namespace: NAMESPACE, name, ownerReferences }, spec };
+    const lease = { metadata: { namespace: NODE_LEASE_NAMESPACE, name, ownerReferences }, spec };
     // A patch needs no version, so a renewal whose reply was lost does not make the next one conflict.
     const renewed = await unlessRefused(client.patch(Lease, lease.metadata, lease, { timeoutMs }), 'NotFound');
     if (renewed === undefined) await client.create(Lease, lease, { timeoutMs });
@@ -98,7 +97,10 @@ export class NodeLease {
   async #countNodes(): Promise<void> {
     const { context, ownNodeCount } = this.#options;
     try {
-      const { items, metadata } = await context.client.list(Lease, { namespace: NAMESPACE, options: { limit: '1' } });
+      const { items, metadata } = await context.client.list(Lease, {
+        namespace: NODE_LEASE_NAMESPACE,
+        options: { limit: '1' },
+      });
       this.#nodeCount = Math.max(ownNodeCount, items.length + (metadata.remainingItemCount ?? 0));
     } catch (error) {
       context.log.debug(`cannot count the nodes: ${messageOf(error)}`);
