@@ -127,8 +127,8 @@ describe('properties', () => {
   const preferred = (app: string) => ({
     preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 7, podAffinityTerm: term(app, 'zone') }],
   });
-  const spread = (app: string, whenUnsatisfiable: 'DoNotSchedule' | 'ScheduleAnyway') => [
-    { maxSkew: 1, whenUnsatisfiable, ...term(app, 'zone') },
+  const spread = (app: string, whenUnsatisfiable: 'DoNotSchedule' | 'ScheduleAnyway', key = 'zone') => [
+    { maxSkew: 1, whenUnsatisfiable, ...term(app, key) },
   ];
   const workloads: PodSketch[] = [
     { labels: { app: 'plain' }, owner: 'plain', requests: { cpu: '700m', memory: '900' } },
@@ -136,14 +136,17 @@ describe('properties', () => {
     { labels: { app: 'lone' }, affinity: { podAntiAffinity: required('lone', HOSTNAME) } },
     { labels: { app: 'shy' }, affinity: { podAntiAffinity: required('big', 'zone') } },
     { labels: { app: 'fan' }, affinity: { podAffinity: required('plain', 'zone') } },
+    { labels: { app: 'herd' }, affinity: { podAffinity: required('herd', 'zone') } },
+    { labels: { app: 'flat' }, topologySpreadConstraints: spread('flat', 'DoNotSchedule', HOSTNAME) },
     { labels: { app: 'soft' }, affinity: { podAffinity: preferred('big'), podAntiAffinity: preferred('plain') } },
     { labels: { app: 'even' }, topologySpreadConstraints: spread('even', 'DoNotSchedule'), ...cpu('500m') },
     { labels: { app: 'loose' }, topologySpreadConstraints: spread('loose', 'ScheduleAnyway') },
   ];
   const someNodes = fc
-    .array(fc.record({ zone: fc.constantFrom('x', 'y', 'z'), cores: fc.integer({ min: 1, max: 6 }) }), {
+    .array(fc.record({ zone: fc.constantFrom(...'vwxyz'.split('')), cores: fc.integer({ min: 1, max: 6 }) }), {
       minLength: 1,
-      maxLength: 6,
+      maxLength: 16,
+      size: 'max',
     })
     .map((all) =>
       all.map(({ zone, cores }, at) => makeNode(`n${at}`, { labels: { zone }, allocatable: { cpu: `${cores}` } })),

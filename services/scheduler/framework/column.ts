@@ -12,12 +12,15 @@ export class Column<T> {
     this.#ask = ask;
   }
 
-  forgetRow(row: number): void {
-    this.#staleRows.add(row);
+  forgetRows(rows: readonly number[]): void {
+    // Past half of them, noting which would cost more than it saves.
+    if (this.#staleRows.size + rows.length > this.#nodes.length / 2) this.forgetAll();
+    if (this.#answers) for (const row of rows) this.#staleRows.add(row);
   }
 
   forgetAll(): void {
     this.#answers = undefined;
+    this.#staleRows.clear();
   }
 
   read(): readonly T[] {

@@ -40,6 +40,9 @@ export interface Prerequisite {
   readonly write?: { readonly kind: Kind; readonly ref: ObjectRef; readonly patch: unknown };
 }
 
+/** Beyond its own node, whose answers a pod may have changed: those in the same domain of these node labels, or all. */
+export type Reach = readonly string[] | 'everywhere';
+
 /** A plugin's answers for one shape of pod. Each is kept until the node's pods change, or `observe` says otherwise. */
 export interface PodRules {
   /** Why no node will do. */
@@ -51,9 +54,9 @@ export interface PodRules {
   readonly preference?: (node: NodeState) => number;
   /**
    * For rules whose answer for one node depends on the pods of others. It hears of every placed pod, and then of each
-   * that comes or goes, and returns whether its answers may have changed.
+   * that comes or goes, and says how far that reaches.
    */
-  readonly observe?: (other: Placement, node: NodeState, change: 1 | -1) => boolean;
+  readonly observe?: (other: Placement, node: NodeState, change: 1 | -1) => Reach;
   /** Asked only of the chosen node. */
   readonly prerequisites?: (node: NodeState) => Prerequisite[];
 }

@@ -1,6 +1,7 @@
 import { NodeState, type Placement } from '../cluster/node-state.ts';
 import type { PodShape } from '../cluster/shape.ts';
 import { Column } from './column.ts';
+import { Domains } from './domains.ts';
 import {
   type ClusterView,
   fits,
@@ -48,6 +49,7 @@ export class Ranking {
   readonly refusal: { readonly plugin: SchedulerPlugin; readonly reason: string } | undefined;
   readonly #nodes: readonly NodeState[];
   readonly #rows: ReadonlyMap<string, number>;
+  readonly #domains: Domains;
   readonly #predicates: Predicate[] = [];
   readonly #priorities: Priority[] = [];
   readonly #entries: readonly (Predicate | Priority)[];
@@ -59,6 +61,7 @@ export class Ranking {
     const { nodes } = cluster;
     this.#nodes = nodes;
     this.#rows = new Map(nodes.map((node, row) => [node.name, row]));
+    this.#domains = new Domains(nodes);
     this.#fitting = new Int32Array(nodes.length);
     this.#totals = new Float64Array(nodes.length);
     for (const plugin of profile.predicates) {
@@ -78,10 +81,12 @@ export class Ranking {
   }
 
   podCounted(pod: Placement, node: NodeState, change: 1 | -1): void {
-    const row = this.#rows.get(node.name) ?? -1;
+    const ownRow = [this.#rows.get(node.name) ?? -1];
     for (const { rules, column } of this.#entries) {
-      if (rules.observe?.(pod, node, change)) column.forgetAll();
-      else column.forgetRow(row);
+      const reach = rules.observe?.(pod, node, change) ?? [];
+      column.forgetRows(ownRow);
+      if (reach === 'everywhere') column.forgetAll();
+      else for (const label of reach) column.forgetRows(this.#domains.rowsWith(node, label));
     }
   }
 

@@ -2,25 +2,20 @@ import type { NodeState } from '../cluster/node-state.ts';
 
 /** A number for each value of one node label, such as pods by zone. A node without the label is in no domain. */
 export class DomainCounts {
-  readonly #topologyKey: string;
+  readonly topologyKey: string;
   readonly #counts = new Map<string, number>();
   #total = 0;
 
   constructor(topologyKey: string) {
-    this.#topologyKey = topologyKey;
+    this.topologyKey = topologyKey;
   }
 
   get total(): number {
     return this.#total;
   }
 
-  /** Of every domain that has been added to, even if only 0. */
-  get values(): number[] {
-    return [...this.#counts.values()];
-  }
-
   add(node: NodeState, amount: number): void {
-    const domain = node.label(this.#topologyKey);
+    const domain = node.label(this.topologyKey);
     if (domain === undefined) return;
     this.#counts.set(domain, (this.#counts.get(domain) ?? 0) + amount);
     this.#total += amount;
@@ -28,7 +23,7 @@ export class DomainCounts {
 
   /** Undefined for a node that is in no domain. */
   at(node: NodeState): number | undefined {
-    const domain = node.label(this.#topologyKey);
+    const domain = node.label(this.topologyKey);
     return domain === undefined ? undefined : (this.#counts.get(domain) ?? 0);
   }
 }

@@ -46,14 +46,16 @@ export const matchInterPodAffinity: SchedulerPlugin = {
 
     return {
       observe({ shape: other }, node, change) {
-        if (!pod.spec.affinity && !other.spec.affinity) return false;
+        if (!pod.spec.affinity && !other.spec.affinity) return [];
         const against = repelling.filter((term) => selecting(term, pod, other, cluster));
         const objections = required(other, 'podAntiAffinity').filter((term) => selecting(term, other, pod, cluster));
         const befriended = isFriend(other) ? friends : [];
         for (const { topologyKey } of against) foes.add(topologyKey, node, change);
         for (const { topologyKey } of objections) objectors.add(topologyKey, node, change);
         for (const counts of befriended) counts.add(node, change);
-        return against.length + objections.length + befriended.length > 0;
+        // The first friend's coming or going changes where the pod may go.
+        if (befriended.some(({ total }) => total <= 1)) return 'everywhere';
+        return [...against, ...objections, ...befriended].map(({ topologyKey }) => topologyKey);
       },
       filter(node) {
         if (!isAmongFriends(node)) return friendsMissing;
@@ -73,10 +75,10 @@ export const interPodAffinityPriority: SchedulerPlugin = {
       preferred(owner).filter(({ podAffinityTerm }) => selecting(podAffinityTerm, owner, subject, cluster));
     return {
       observe({ shape: other }, node, change) {
-        if (!pod.spec.affinity && !other.spec.affinity) return false;
+        if (!pod.spec.affinity && !other.spec.affinity) return [];
         const terms = [...wishes(pod, other), ...wishes(other, pod)];
         for (const { podAffinityTerm, weight } of terms) pull.add(podAffinityTerm.topologyKey, node, weight * change);
-        return terms.length > 0;
+        return terms.map(({ podAffinityTerm }) => podAffinityTerm.topologyKey);
       },
       preference: (node) => pull.at(node),
     };

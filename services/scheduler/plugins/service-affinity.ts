@@ -14,9 +14,9 @@ export const checkServiceAffinity = (labels: readonly string[]): SchedulerPlugin
     const peersByLabel = labels.map((label) => new DomainCounts(label));
     return {
       observe(other, node, change) {
-        if (other.isTerminating || !isPeer(other.shape)) return false;
+        if (other.isTerminating || !isPeer(other.shape)) return [];
         for (const peers of peersByLabel) peers.add(node, change);
-        return true;
+        return 'everywhere';
       },
       filter: (node) => (peersByLabel.every((peers) => peers.total === 0 || peers.at(node)) ? fits : elsewhere),
     };

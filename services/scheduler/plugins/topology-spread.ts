@@ -5,7 +5,7 @@ import { blockingTaint } from '#api/taints';
 import type { TopologySpreadConstraint } from '#api/types';
 import type { NodeState, Placement } from '../cluster/node-state.ts';
 import type { PodShape } from '../cluster/shape.ts';
-import { type ClusterView, fits, type PodRules, type SchedulerPlugin } from '../framework/plugin.ts';
+import { type ClusterView, fits, type PodRules, type Reach, type SchedulerPlugin } from '../framework/plugin.ts';
 import { DomainCounts } from './domain-counts.ts';
 
 const tooSkewed = ["node(s) didn't match pod topology spread constraints"];
@@ -18,7 +18,10 @@ class Spread {
   readonly #eligible: ReadonlySet<NodeState>;
   readonly #counts: DomainCounts;
   readonly #ownCount: number;
-  #fewest: number | undefined;
+  /** For each number of pods, how many domains have just so many. */
+  readonly #domainsWith: number[];
+  readonly #domainCount: number;
+  #fewest = 0;
 
   constructor(pod: PodShape, constraint: TopologySpreadConstraint, nodes: readonly NodeState[]) {
     this.#pod = pod;
@@ -29,29 +32,30 @@ class Spread {
         .filter((node) => constraint.nodeTaintsPolicy !== 'Honor' || !blockingTaint(pod, node.spec.taints)),
     );
     this.#counts = new DomainCounts(constraint.topologyKey);
-    for (const node of this.#eligible) this.#counts.add(node, 0);
+    this.#domainCount = new Set([...this.#eligible].map((node) => node.label(constraint.topologyKey))).size;
+    this.#domainsWith = [this.#domainCount];
     this.#ownCount = Number(this.#selects(pod));
   }
 
-  observe(other: Placement, node: NodeState, change: 1 | -1): boolean {
-    if (other.isTerminating || !this.#eligible.has(node) || !this.#selects(other.shape)) return false;
+  observe(other: Placement, node: NodeState, change: 1 | -1): Reach {
+    if (other.isTerminating || !this.#eligible.has(node) || !this.#selects(other.shape)) return [];
+    const [before, fewestBefore] = [this.#counts.at(node) ?? 0, this.#fewest];
+    const now = before + change;
     this.#counts.add(node, change);
-    this.#fewest = undefined;
-    return true;
+    this.#domainsWith[before] = (this.#domainsWith[before] ?? 0) - 1;
+    this.#domainsWith[now] = (this.#domainsWith[now] ?? 0) + 1;
+    if (now < fewestBefore || this.#domainsWith[fewestBefore] === 0) this.#fewest = now;
+    return this.#fewest === fewestBefore ? [this.#constraint.topologyKey] : 'everywhere';
   }
 
   /** By how much the node's domain would exceed the allowed skew with the pod in it. Undefined without a domain. */
   excessAt(node: NodeState): number | undefined {
     const count = this.#counts.at(node);
     if (count === undefined) return undefined;
-    this.#fewest ??= this.#findFewest();
-    return count + this.#ownCount - this.#fewest - this.#constraint.maxSkew;
-  }
-
-  /** Domains that should exist and do not yet count as empty. */
-  #findFewest(): number {
-    const counts = this.#counts.values;
-    return counts.length < (this.#constraint.minDomains ?? 1) ? 0 : Math.min(...counts);
+    const { minDomains = 1, maxSkew } = this.#constraint;
+    // Domains that should exist and do not yet count as empty.
+    const fewest = this.#domainCount < minDomains ? 0 : this.#fewest;
+    return count + this.#ownCount - fewest - maxSkew;
   }
 
   #selects({ namespace, labels }: PodShape): boolean {
@@ -74,7 +78,10 @@ function rulesFor(
   );
   const spreads = constraints.map((constraint) => new Spread(pod, constraint, nodes));
   return {
-    observe: (other, node, change) => spreads.map((spread) => spread.observe(other, node, change)).includes(true),
+    observe(other, node, change) {
+      const reaches = spreads.map((spread) => spread.observe(other, node, change));
+      return reaches.includes('everywhere') ? 'everywhere' : reaches.flat();
+    },
     ...answer(spreads),
   };
 }

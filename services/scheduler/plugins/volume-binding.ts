@@ -100,7 +100,7 @@ export const noClaimConflict: SchedulerPlugin = {
       observe({ shape }, _, change) {
         const isUser = shape.namespace === namespace && claimNamesOf(shape).some((name) => exclusive.includes(name));
         if (isUser) users += change;
-        return isUser;
+        return isUser ? 'everywhere' : [];
       },
       filter: () => (users > 0 ? takenByAnother : fits),
     };
