@@ -36,7 +36,7 @@ async function runTrial(row: Row, side: Trial['side']): Promise<Cell> {
     start: (nodes = 0) => startOf(side === 'pinnace' ? pinnace : upstream, nodes),
     scaled: (amount) => Math.ceil(amount * options.scale),
   };
-  const limitMs = isSlow ? SLOW_TRIAL_LIMIT_MS : (row.limitMs ?? TRIAL_LIMIT_MS);
+  const limitMs = isSlow ? SLOW_TRIAL_LIMIT_MS : (row.limitMs ?? TRIAL_LIMIT_MS) * Math.max(1, options.scale / 4);
   const tooLate = sleep(limitMs).then(() => Promise.reject(new Error(`no result after ${limitMs} ms`)));
   try {
     const figure = await Promise.race([row.measure(trial), tooLate]);

@@ -14,7 +14,7 @@ async function memoryWith(pods: number, { start, scaled }: Trial): Promise<numbe
   if (pods > 0) await createPods(cluster.client, scaled(pods));
   const pids = await cluster.controlPlanePids();
   expectCount('processes', pids.length, 3);
-  await sleep(scaled(SETTLE_MS));
+  await sleep(Math.min(SETTLE_MS, scaled(SETTLE_MS)));
   return pids.map(pssMegabytes).reduce((sum, size) => sum + size);
 }
 
