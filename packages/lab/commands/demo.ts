@@ -9,7 +9,7 @@ import { ask } from '../supervisor/client.ts';
 import type { Status } from '../supervisor/protocol.ts';
 import { type Cli, type CommandDefinition, examples, folderOf } from './command.ts';
 import { addUpOptions, wishesOf } from './up-options.ts';
-import { bringUp, summary, typedFor } from './up.ts';
+import { bringUp, suggest, summary, typedFor } from './up.ts';
 
 const APP = 'hello';
 const APP_NODE_PORT = 30_080;
@@ -33,7 +33,6 @@ function nextSteps(folder: ClusterFolder, status: Status, kubectl: string | unde
   const typed = (command: string): string => typedFor(folder, cli, command);
   const isOnPath = kubectl === undefined || kubectl === findOnPath('kubectl', cli.env);
   return [
-    `export KUBECONFIG=${shellWord(folder.kubeconfig)}`,
     ...(isOnPath ? [] : [`export PATH=${shellWord(join(kubectl, '..'))}:$PATH`]),
     'kubectl get pods -o wide',
     ...(status.runtime === 'simulated' ? [] : [`curl http://${first?.address}:${APP_NODE_PORT}`]),
@@ -56,9 +55,7 @@ export const demo: CommandDefinition = (program, cli) => {
       ask(folder, 'dashboard', {}),
       deployApp(folder, cli),
     ]);
-    const steps = nextSteps(folder, status, kubectl, cli).map((step) => `  ${step}\n`);
-    cli.print(
-      `${summary(status)} It runs the app ${APP}. Watch it, and break it, at\n\n  ${link}\n\nNext:\n\n${steps.join('')}`,
-    );
+    const steps = suggest('Next', folder, cli, nextSteps(folder, status, kubectl, cli));
+    cli.print(`${summary(status)} It runs the app ${APP}. Watch it, and break it, at\n\n  ${link}\n\n${steps}`);
   });
 };

@@ -9,7 +9,6 @@ import { fetchImages, hubOfNode } from '../agents/hub-client.ts';
 import { describeNode } from '../cluster/nodes.ts';
 import { grantWishes } from '../cluster/wishes.ts';
 import { requireMachine } from '../ground/checks.ts';
-import { shellWord } from '../host/shell.ts';
 import { publishAuthority } from '../machines/admission.ts';
 import { mayNameNode } from '../machines/certificates.ts';
 import { enrol, keepCredentials } from '../machines/enrol.ts';
@@ -17,7 +16,7 @@ import { openAdminApi } from '../scenario/open-api.ts';
 import { type CommandDefinition, examples, folderOf, wholeNumber } from './command.ts';
 import { bringDown } from './down.ts';
 import { createToken } from './token.ts';
-import { bringUp } from './up.ts';
+import { bringUp, suggest } from './up.ts';
 
 const TOKEN_LIFE_MS = 24 * 3_600_000;
 
@@ -63,10 +62,7 @@ export const init: CommandDefinition = (program, cli) => {
       groups: [],
       description: 'from init',
     });
-    cli.print(`The control plane is up at ${apiUrl}. Here:
-
-  export KUBECONFIG=${shellWord(folder.kubeconfig)}
-
+    cli.print(`The control plane is up at ${apiUrl}. ${suggest('Here', folder, cli)}
 On each machine that is to be a node, as root and within a day:
 
   pinnace join ${new URL(api.url).hostname}:${folder.require().spec.port} --token ${token} --ca-hash ${hash}

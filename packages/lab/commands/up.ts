@@ -36,6 +36,18 @@ export function typedFor(folder: ClusterFolder, cli: Cli, command: string): stri
   return `${cli.typedAs} ${command}${folder.path === cli.defaultFolder ? '' : ` --dir ${shellWord(folder.path)}`}`;
 }
 
+/** Commands to type. `sudo` gives the user's own shell back, from which root's cluster can be neither found nor read. */
+export function suggest(
+  lead: string,
+  folder: ClusterFolder,
+  cli: Pick<Cli, 'isRoot' | 'env'>,
+  commands: string[] = [],
+): string {
+  const where = cli.isRoot && cli.env.SUDO_USER ? ', in a root shell (`sudo -s`)' : '';
+  const lines = [`export KUBECONFIG=${shellWord(folder.kubeconfig)}`, ...commands];
+  return `${lead}${where}:\n\n${lines.map((line) => `  ${line}\n`).join('')}`;
+}
+
 export function summary({ hosts, runtime, apiUrl }: Status): string {
   const count = hosts.flatMap(({ nodes }) => nodes).length;
   return `The cluster is up at ${apiUrl}, with ${count} ${runtime === 'simulated' ? 'simulated ' : ''}node${count === 1 ? '' : 's'}.`;
@@ -56,11 +68,7 @@ export const up: CommandDefinition = (program, cli) => {
       const folder = folderOf(command);
       const status = await bringUp(folder, await wishesOf(command), cli);
       if (folder.require().spec.machine?.server) return cli.print(`This machine is a node of ${status.apiUrl} again.`);
-      cli.print(`${summary(status)} Next:
-
-  export KUBECONFIG=${shellWord(folder.kubeconfig)}
-  kubectl get nodes
-  ${typedFor(folder, cli, 'status')}
-`);
+      const steps = ['kubectl get nodes', typedFor(folder, cli, 'status')];
+      cli.print(`${summary(status)} ${suggest('Next', folder, cli, steps)}`);
     });
 };
