@@ -72,6 +72,14 @@ describe('a start that cannot succeed names the fix and leaves nothing', () => {
     ));
 });
 
+test('demo suggests no timeline to a cluster that has none', async () => {
+  const cluster = await startCluster({ nodes: 2, args: ['--without=nats'] });
+  onTestFinished(() => cluster.destroy());
+  const printed = await cluster.pinnace('demo');
+  expect(printed).toContain('chaos kill node-2');
+  expect(printed).not.toContain('timeline');
+});
+
 describe('a running lab', () => {
   let cluster: Cluster;
   beforeAll(async () => void (cluster = await startCluster({ nodes: 2 })));

@@ -32,11 +32,12 @@ function nextSteps(folder: ClusterFolder, status: Status, kubectl: string | unde
   const [first, second] = nodes;
   const typed = (command: string): string => typedFor(folder, cli, command);
   const isOnPath = kubectl === undefined || kubectl === findOnPath('kubectl', cli.env);
+  const timeline = folder.require().spec.without.includes('nats') ? [] : ['timeline'];
   return [
     ...(isOnPath ? [] : [`export PATH=${shellWord(join(kubectl, '..'))}:$PATH`]),
     'kubectl get pods -o wide',
     ...(status.runtime === 'simulated' ? [] : [`curl http://${first?.address}:${APP_NODE_PORT}`]),
-    ...(second ? [`chaos kill ${second.name}`, 'timeline', `chaos start ${second.name}`].map(typed) : []),
+    ...(second ? [`chaos kill ${second.name}`, ...timeline, `chaos start ${second.name}`].map(typed) : []),
     typed('destroy'),
   ];
 }
