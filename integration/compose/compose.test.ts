@@ -95,6 +95,13 @@ test('the sample app runs on all three nodes, and its pods reach each other', as
   }
 });
 
+test("the user's edits to the kubeconfig outlast the next run of `keys`", async () => {
+  await lab.kubectl('config', 'set-credentials', 'jane', '--token=secret');
+  await lab.compose('run', '--rm', '--no-TTY', 'keys');
+  expect(await lab.kubectl('config', 'get-users')).toContain('jane');
+  await untilNodesReady();
+});
+
 test('the kubeconfig belongs to the owner of the folder, and ports are published on loopback alone', async () => {
   const { uid, mode } = statSync(lab.kubeconfig);
   expect([uid, mode & 0o777]).toEqual([lab.userId, 0o600]);

@@ -80,6 +80,17 @@ test('demo suggests no timeline to a cluster that has none', async () => {
   expect(printed).not.toContain('timeline');
 });
 
+test("a restart keeps the user's edits to the kubeconfig", async () => {
+  const cluster = await startCluster({ nodes: 0, args: ['--without=nats'] });
+  onTestFinished(() => cluster.destroy());
+  await cluster.kubectl('config', 'set-context', '--current', '--namespace=kube-public');
+  await cluster.kubectl('config', 'set-credentials', 'jane', '--token=secret');
+  await cluster.pinnace('down');
+  await cluster.pinnace('up');
+  expect(await cluster.kubectl('create', 'configmap', 'a', '-o=jsonpath={.metadata.namespace}')).toBe('kube-public');
+  expect(await cluster.kubectl('config', 'get-users')).toContain('jane');
+});
+
 describe('a running lab', () => {
   let cluster: Cluster;
   beforeAll(async () => void (cluster = await startCluster({ nodes: 2 })));

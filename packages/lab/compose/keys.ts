@@ -1,8 +1,9 @@
 // The `keys` service. It alone sees the authorities' keys, and it puts into each volume only that container's own.
 import { chownSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { issue } from '../pki/certificates.ts';
 import { type Keyring, loadKeyring } from '../pki/keyring.ts';
-import { ADMIN } from '../pki/kubeconfig.ts';
+import { ADMIN, writeUserKubeconfig } from '../pki/kubeconfig.ts';
 import { writeHostFiles } from '../pki/provision.ts';
 import type { PlannedFile } from '../plan/files.ts';
 import { planHost } from '../plan/plan.ts';
@@ -46,9 +47,11 @@ export function handOutKeys(site: Site, places: KeyPlaces, nowMs: number): void 
   for (const host of site.hosts) provide(keysOf(host, site), keyring, join(places.volumes, host.name), nowMs);
 
   const server = `https://127.0.0.1:${places.apiPort}`;
-  const kubeconfig: PlannedFile = { kind: 'kubeconfig', path: USER_KUBECONFIG, server, identity: ADMIN };
-  writeHostFiles([kubeconfig], keyring, places.userFolder, nowMs);
+  const { cluster } = keyring.authorities;
+  const parts = { server, authority: cluster.certificate, user: ADMIN.user, ...issue(cluster, ADMIN, nowMs) };
+  const kubeconfig = join(places.userFolder, USER_KUBECONFIG);
+  writeUserKubeconfig(kubeconfig, parts, ['users', 'clusters']);
   // This runs as root, and the file is for whoever owns the folder.
   const { uid, gid } = statSync(places.userFolder);
-  chownSync(join(places.userFolder, USER_KUBECONFIG), uid, gid);
+  chownSync(kubeconfig, uid, gid);
 }

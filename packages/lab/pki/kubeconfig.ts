@@ -1,3 +1,6 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { isMap, isSeq, parse, parseDocument } from 'yaml';
+import { replaceFile } from '#process/files';
 import type { Identity, KeyPair } from './certificates.ts';
 
 export const ADMIN: Identity = { user: 'pinnace-admin', groups: ['system:masters'], usages: ['client'] };
@@ -9,12 +12,6 @@ export interface KubeconfigParts extends KeyPair {
 }
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
-
-/** Keeps whatever else the user has changed, such as the namespace. */
-export const withKeyPair = (kubeconfig: string, old: KeyPair, renewed: KeyPair): string =>
-  kubeconfig
-    .replaceAll(base64(old.certificate), base64(renewed.certificate))
-    .replaceAll(base64(old.key), base64(renewed.key));
 
 /** In the layout that kubectl writes, which users' scripts pick apart line by line. */
 export function renderKubeconfig({ server, authority, user, certificate, key }: KubeconfigParts): string {
@@ -37,4 +34,37 @@ users:
     client-certificate-data: ${base64(certificate)}
     client-key-data: ${base64(key)}
 `;
+}
+
+type Section = 'clusters' | 'users' | 'contexts';
+const SECTIONS: readonly Section[] = ['clusters', 'users', 'contexts'];
+
+/**
+ * Puts the lab's own entries into a kubeconfig that the user may have edited, and keeps the rest, such as other users and
+ * the namespace. An entry that is there already is replaced only in the `stale` sections. What is no kubeconfig is replaced whole.
+ */
+export function updateKubeconfig(edited: string, parts: KubeconfigParts, stale: readonly Section[]): string {
+  const fresh = renderKubeconfig(parts);
+  const document = parseDocument(edited);
+  if (document.errors.length > 0 || document.get('kind') !== 'Config') return fresh;
+
+  const own = parse(fresh) as Record<Section, [{ name: string }]> & { 'current-context': string };
+  for (const section of SECTIONS) {
+    const [entry] = own[section];
+    const list = document.get(section);
+    if (!isSeq(list)) {
+      document.set(section, [entry]);
+      continue;
+    }
+    const index = list.items.findIndex((item) => isMap(item) && item.get('name') === entry.name);
+    if (index < 0) list.add(entry);
+    else if (stale.includes(section)) list.items[index] = entry;
+  }
+  if (!document.get('current-context')) document.set('current-context', own['current-context']);
+  return document.toString({ indentSeq: false, lineWidth: 0 });
+}
+
+export function writeUserKubeconfig(path: string, parts: KubeconfigParts, stale: readonly Section[]): void {
+  const text = existsSync(path) ? updateKubeconfig(readFileSync(path, 'utf8'), parts, stale) : renderKubeconfig(parts);
+  replaceFile(path, text);
 }

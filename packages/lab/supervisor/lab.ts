@@ -1,9 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readKubeconfig } from '#client/kubeconfig';
 import type { Clock } from '#process/clock';
 import { messageOf } from '#process/errors';
-import { replaceFile } from '#process/files';
 import type { Logger } from '#process/log';
 import { noTimeline, type Timeline } from '#process/timeline/record';
 import type { ClusterFolder } from '../cluster/folder.ts';
@@ -13,9 +11,9 @@ import type { Ground } from '../ground/ground.ts';
 import { stopInOrder } from '../host/agent.ts';
 import { findHost } from '../host/ruled-host.ts';
 import type { SupervisedProcess } from '../host/supervised-process.ts';
-import { issue, type KeyPair } from '../pki/certificates.ts';
+import { issue } from '../pki/certificates.ts';
 import { type Keyring, loadKeyring } from '../pki/keyring.ts';
-import { ADMIN, renderKubeconfig, withKeyPair } from '../pki/kubeconfig.ts';
+import { ADMIN, writeUserKubeconfig } from '../pki/kubeconfig.ts';
 import { hostRoles, type Site } from '../plan/site.ts';
 import { AdminApi } from './admin-api.ts';
 import { LabHost } from './lab-host.ts';
@@ -37,6 +35,8 @@ export interface LabOptions {
 
 export type CrashListener = (host: string, process: SupervisedProcess, how: string) => void;
 
+type Occasion = 'start' | 'renewal';
+
 /** A running lab: its hosts, and what they have in common. */
 export class Lab {
   readonly options: LabOptions;
@@ -47,7 +47,6 @@ export class Lab {
   /** Whether any link is made to drop packets. */
   hasCuts = false;
   #api: AdminApi;
-  #admin: KeyPair | undefined;
   #keyring: Keyring | undefined;
   #spec: ClusterSpec;
   #hosts: LabHost[] = [];
@@ -56,7 +55,7 @@ export class Lab {
     const { spec } = options;
     this.options = options;
     this.openedAtMs = options.clock.nowMs();
-    this.#api = this.#openApi();
+    this.#api = this.#openApi('start');
     this.#spec = spec;
     this.reshape(spec);
   }
@@ -133,24 +132,21 @@ export class Lab {
 
   /** Renews the user's kubeconfig too. */
   renewOwnAccess(): void {
-    this.#api = this.#openApi();
+    this.#api = this.#openApi('renewal');
   }
 
-  #openApi(): AdminApi {
-    return this.options.spec.machine?.server ? this.#openAsNode() : this.#openAsAdmin();
+  #openApi(occasion: Occasion): AdminApi {
+    return this.options.spec.machine?.server ? this.#openAsNode() : this.#openAsAdmin(occasion);
   }
 
-  #openAsAdmin(): AdminApi {
+  #openAsAdmin(occasion: Occasion): AdminApi {
     const { folder, spec, ground, clock } = this.options;
     const server = `https://${ground.apiAddress ?? '127.0.0.1'}:${ground.apiPort}`;
     const { cluster } = this.keyring.authorities;
     const admin = issue(cluster, ADMIN, clock.nowMs(), spec.certificateLifeMs);
-    const kubeconfig =
-      this.#admin && existsSync(folder.kubeconfig)
-        ? withKeyPair(readFileSync(folder.kubeconfig, 'utf8'), this.#admin, admin)
-        : renderKubeconfig({ server, authority: cluster.certificate, user: ADMIN.user, ...admin });
-    replaceFile(folder.kubeconfig, kubeconfig);
-    this.#admin = admin;
+    const parts = { server, authority: cluster.certificate, user: ADMIN.user, ...admin };
+    // The port, and after a restore the authority, can differ from the last run's.
+    writeUserKubeconfig(folder.kubeconfig, parts, occasion === 'start' ? ['users', 'clusters'] : ['users']);
     return new AdminApi(server, { ca: cluster.certificate, cert: admin.certificate, key: admin.key });
   }
 
