@@ -136,8 +136,15 @@ test('the systemd unit is sound', async () => {
   });
 });
 
+test('a machine that has joined speaks of its node, and names where the rest is done', async () => {
+  expect(await pinnace('west', 'status')).toMatch(/^This machine is a node of https:/);
+  for (const command of ['dashboard', 'demo', 'timeline']) {
+    await expect(pinnace('west', command)).rejects.toThrow('on the machine where `init` was run');
+  }
+});
+
 test('a machine comes back without a token, and one that leaves is as it was', async () => {
-  await pinnace('west', 'down');
+  expect(await pinnace('west', 'down')).toContain("This machine's node is stopped");
   await expect(pinnace('control', 'chaos', 'pause', 'west')).rejects.toThrow('the agent of west');
   expect(await pinnace('west', 'up')).toContain('is a node of https://192.168.0.2:6443 again');
   await pinnace('west', 'leave');

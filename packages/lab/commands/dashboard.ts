@@ -1,5 +1,7 @@
+import { UserError } from '#process/errors';
 import { ask } from '../supervisor/client.ts';
 import { type CommandDefinition, examples, folderOf, wholeNumber } from './command.ts';
+import { hasJoined } from './up.ts';
 
 const MAX_PORT = 65_535;
 
@@ -13,5 +15,9 @@ export const dashboard: CommandDefinition = (program, cli) => {
       wholeNumber(MAX_PORT),
     )
     .addHelpText('after', examples('xdg-open "$(pinnace dashboard)"', 'pinnace dashboard --port 8001'));
-  command.action(async ({ port }: { port?: number }) => cli.print(await ask(folderOf(command), 'dashboard', { port })));
+  command.action(async ({ port }: { port?: number }) => {
+    const folder = folderOf(command);
+    if (hasJoined(folder)) throw new UserError('the dashboard runs on the machine where `init` was run');
+    cli.print(await ask(folder, 'dashboard', { port }));
+  });
 };

@@ -9,7 +9,7 @@ import { ask } from '../supervisor/client.ts';
 import type { Status } from '../supervisor/protocol.ts';
 import { type Cli, type CommandDefinition, examples, folderOf } from './command.ts';
 import { addUpOptions, wishesOf } from './up-options.ts';
-import { bringUp, suggest, summary, typedFor } from './up.ts';
+import { bringUp, hasJoined, suggest, summary, typedFor } from './up.ts';
 
 const APP = 'hello';
 const APP_NODE_PORT = 30_080;
@@ -49,6 +49,7 @@ export const demo: CommandDefinition = (program, cli) => {
     const folder = folderOf(command);
     const wishes = await wishesOf(command);
     if (wishes.nodes === 0) throw new UserError('the sample app needs a node to run on');
+    if (hasJoined(folder)) throw new UserError('the sample app is started on the machine where `init` was run');
     const status = await bringUp(folder, wishes, cli);
     cli.progress(`Starting the sample app, ${APP}`);
     const [kubectl, link] = await Promise.all([

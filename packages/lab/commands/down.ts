@@ -4,7 +4,7 @@ import { clearNamespaceGround } from '../ground/namespaces/ground.ts';
 import { ensurePrograms } from '../programs/ensure.ts';
 import { ask, ignoreNotRunning, supervisorExit } from '../supervisor/client.ts';
 import { type Cli, type CommandDefinition, folderOf } from './command.ts';
-import { typedFor } from './up.ts';
+import { subjectOf, typedFor } from './up.ts';
 
 export async function bringDown(folder: ClusterFolder, gracefully: boolean, cli: Cli): Promise<void> {
   await ask(folder, 'stop', { gracefully }).catch(ignoreNotRunning);
@@ -21,7 +21,7 @@ export const down: CommandDefinition = (program, cli) => {
   command.action(async () => {
     const folder = folderOf(command);
     await bringDown(folder, true, cli);
-    cli.print(`The cluster is stopped. \`${typedFor(folder, cli, 'up')}\` starts it again.`);
+    cli.print(`${subjectOf(folder)} is stopped. \`${typedFor(folder, cli, 'up')}\` starts it again.`);
   });
 };
 
@@ -30,8 +30,9 @@ export const destroy: CommandDefinition = (program, cli) => {
   command.action(async () => {
     const folder = folderOf(command);
     if (!folder.read()) return cli.print(`There is no cluster in ${folder.path}.`);
+    const subject = subjectOf(folder);
     await bringDown(folder, false, cli);
     await folder.remove();
-    cli.print('The cluster is gone.');
+    cli.print(`${subject} is gone.`);
   });
 };

@@ -1,11 +1,12 @@
+import type { ClusterFolder } from '../cluster/folder.ts';
 import { ask, ignoreNotRunning } from '../supervisor/client.ts';
 import type { Status } from '../supervisor/protocol.ts';
 import { stoppedStatus } from '../supervisor/status.ts';
 import { type CommandDefinition, folderOf, outputOption, table } from './command.ts';
-import { summary } from './up.ts';
+import { hasJoined, subjectOf, summary } from './up.ts';
 
-function describe(status: Status): string {
-  if (status.state === 'stopped') return 'The cluster is stopped.';
+function describe(folder: ClusterFolder, status: Status): string {
+  if (status.state === 'stopped') return `${subjectOf(folder)} is stopped.`;
   const rows = status.hosts.flatMap(({ name: host, address, state }) => {
     const own = status.processes.filter((process) => process.host === host);
     if (own.length === 0) return [[host, address ?? '-', '-', '-', state]];
@@ -13,7 +14,7 @@ function describe(status: Status): string {
   });
   const faults = status.faults.map((fault) => `\n  ${fault}`).join('');
   return [
-    summary(status),
+    hasJoined(folder) ? `This machine is a node of ${status.apiUrl}.` : summary(status),
     table([['HOST', 'ADDRESS', 'PROCESS', 'PID', 'STATE'], ...rows]),
     faults ? `Faults in force:${faults}` : 'No faults are in force.',
   ].join('\n\n');
@@ -24,6 +25,6 @@ export const status: CommandDefinition = (program, cli) => {
   command.addOption(outputOption()).action(async ({ output }: { output: string }) => {
     const folder = folderOf(command);
     const found = (await ask(folder, 'status', {}).catch(ignoreNotRunning)) ?? stoppedStatus(folder);
-    cli.print(output === 'json' ? JSON.stringify(found, undefined, 2) : describe(found));
+    cli.print(output === 'json' ? JSON.stringify(found, undefined, 2) : describe(folder, found));
   });
 };

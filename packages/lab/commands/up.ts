@@ -48,6 +48,11 @@ export function suggest(
   return `${lead}${where}:\n\n${lines.map((line) => `  ${line}\n`).join('')}`;
 }
 
+export const hasJoined = (folder: ClusterFolder): boolean => Boolean(folder.read()?.spec.machine?.server);
+
+/** What `down` and `destroy` act on. On a machine that has joined, the rest of the cluster goes on. */
+export const subjectOf = (folder: ClusterFolder): string => (hasJoined(folder) ? "This machine's node" : 'The cluster');
+
 export function summary({ hosts, runtime, apiUrl }: Status): string {
   const count = hosts.flatMap(({ nodes }) => nodes).length;
   return `The cluster is up at ${apiUrl}, with ${count} ${runtime === 'simulated' ? 'simulated ' : ''}node${count === 1 ? '' : 's'}.`;
@@ -67,7 +72,7 @@ export const up: CommandDefinition = (program, cli) => {
     .action(async () => {
       const folder = folderOf(command);
       const status = await bringUp(folder, await wishesOf(command), cli);
-      if (folder.require().spec.machine?.server) return cli.print(`This machine is a node of ${status.apiUrl} again.`);
+      if (hasJoined(folder)) return cli.print(`This machine is a node of ${status.apiUrl} again.`);
       const steps = ['kubectl get nodes', typedFor(folder, cli, 'status')];
       cli.print(`${summary(status)} ${suggest('Next', folder, cli, steps)}`);
     });
