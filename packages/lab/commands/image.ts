@@ -46,7 +46,8 @@ export const image: CommandDefinition = (program, cli) => {
           await rm(archive);
           throw new UserError(`cannot load ${source}: ${messageOf(error)}`);
         });
-        cli.print(nodes.length > 0 ? `Loaded ${source} on ${nodes.join(', ')}` : `Kept ${source} for later nodes`);
+        const name = source === STANDARD_INPUT ? 'the archive' : source;
+        cli.print(nodes.length > 0 ? `Loaded ${name} on ${nodes.join(', ')}` : `Kept ${name} for later nodes`);
       }
     });
 };
