@@ -97,7 +97,7 @@ describe('on a machine with a neighbour, a VPN and the firewall that Docker leav
     expect(await fetchText(url)).toBe('private');
   });
 
-  test('after a power cut, up brings the cluster back, and destroy clears what the next cut leaves', async () => {
+  test('after a power cut, up brings the cluster back, and destroy clears what a cut during a pause leaves', async () => {
     const cutPower = async () => {
       process.kill((await status()).supervisorPid, 'SIGKILL');
       await until('the lab to be dead', async () => (await status()).state === 'stopped');
@@ -105,6 +105,7 @@ describe('on a machine with a neighbour, a VPN and the firewall that Docker leav
     await cutPower();
     await pinnace('up');
     expect(await until('the app', () => fetchText(nodePort))).toMatch(/^hello-/);
+    await pinnace('chaos', 'pause', 'node-1');
     await cutPower();
     await pinnace('destroy');
     expect(await machineState(id)).toEqual(before);

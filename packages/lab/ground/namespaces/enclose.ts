@@ -42,15 +42,10 @@ export async function encloseInNamespaces(options: EncloseOptions): Promise<Encl
   // A burst of pods is hundreds of runc and CNI processes. Among them a kubelet would starve, and lose its lease.
   const runtime = cgroup.child('runtime');
   const pods = cgroup.child('pods');
+  // It stops when its child is paused, and then would outlive a killed supervisor, and keep the host from ending.
+  const nsenter = dieWithParent(['nsenter', `--target=${initPid}`, ...namespaces, '--']);
   const enclosure: Enclosure = {
-    enter: (command, share) =>
-      (share === 'runtime' ? runtime : system).enter([
-        'nsenter',
-        `--target=${initPid}`,
-        ...namespaces,
-        '--',
-        ...command,
-      ]),
+    enter: (command, share) => (share === 'runtime' ? runtime : system).enter([...nsenter, ...command]),
     innerPid: onlyChildOf,
     setFrozen: async (frozen) => pods.setFrozen(frozen),
     unplug: async () => cable?.network.unplug(cable.port),
