@@ -41,7 +41,7 @@ export const logFileOf = ({ name, attempt }: Pick<Run, 'name' | 'attempt'>): str
 
 export async function containerConfigOf(launch: Launch, context: NodeContext): Promise<ContainerConfig> {
   const { pod, container, previous, image, podIP, objects, targetId } = launch;
-  const { node } = context;
+  const { node, machine } = context;
   const metadata = { name: container.name, attempt: previous ? previous.attempt + 1 : 0 };
   const securityContext = securityOf(pod, container, { image, rootDir: node.rootDir, targetId });
   const environment = await environmentOf(pod, container, {
@@ -72,7 +72,7 @@ export async function containerConfigOf(launch: Launch, context: NodeContext): P
     stdin: container.stdin,
     stdinOnce: container.stdinOnce,
     tty: container.tty,
-    linux: { resources: limitsOf(pod, container, node.budget), securityContext },
+    linux: { resources: limitsOf(pod, container, node.budget, machine.facts.hasCgroupV2), securityContext },
   };
 }
 

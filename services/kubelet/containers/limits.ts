@@ -23,6 +23,7 @@ export function limitsOf(
   pod: Pod,
   { resources: { requests, limits } = {} }: AnyContainer,
   budget: Budget,
+  hasCgroupV2: boolean,
 ): ContainerLimits {
   // The kernel refuses a quota above that of the node's own cgroup.
   const limitMillis = Math.min(toMillis(limits?.['cpu']), toMillis(budget.cpu));
@@ -35,5 +36,8 @@ export function limitsOf(
     // This one counts memory and swap together, so the container gets no swap.
     memorySwapLimitInBytes: memoryBytes,
     oomScoreAdj: oomScoreOf(pod, toUnits(requests?.['memory']), budget),
+    // Running out of memory ends all of a container's processes, so that none carries on without the others.
+    // Version 1 has no such setting, and there runc refuses a container that asks for it.
+    ...(hasCgroupV2 && { unified: { 'memory.oom.group': '1' } }),
   };
 }

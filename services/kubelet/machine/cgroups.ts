@@ -6,7 +6,7 @@ import type { MachineUsage } from './machine.ts';
 
 const MOUNT = '/sys/fs/cgroup';
 
-const isVersion2 = (): boolean => existsSync(join(MOUNT, 'cgroup.controllers'));
+export const isVersion2 = (): boolean => existsSync(join(MOUNT, 'cgroup.controllers'));
 
 async function readCounters(path: string): Promise<(name: string) => number> {
   const lines = ((await readIfPresent(path)) ?? '').split('\n').map((line) => line.split(' '));

@@ -10,7 +10,7 @@ import type { NodeSettings } from '../context.ts';
 import { runHandler } from '../probes/handlers.ts';
 import { ContainerdRuntime } from '../runtime/containerd.ts';
 import { CriClient } from '../runtime/cri-client.ts';
-import { findNodeCgroup, readCgroupUsage } from './cgroups.ts';
+import { findNodeCgroup, isVersion2, readCgroupUsage } from './cgroups.ts';
 import { LinuxDisk } from './disk.ts';
 import { readIfPresent } from './files.ts';
 import type { Machine } from './machine.ts';
@@ -71,6 +71,7 @@ export async function openLinuxMachine(settings: LinuxSettings, context: Process
       bootId,
       kernelVersion: release(),
       osImage: /^PRETTY_NAME="?([^"\n]*)/m.exec((await readIfPresent('/etc/os-release')) ?? '')?.[1] ?? 'Linux',
+      hasCgroupV2: isVersion2(),
       diskBytes: blocks * bsize,
       resolver: parseResolvConf((await readIfPresent(settings.resolvConf)) ?? ''),
       hostsFile: (await readIfPresent('/etc/hosts')) ?? '',

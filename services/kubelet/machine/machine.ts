@@ -14,6 +14,7 @@ export interface MachineFacts {
   readonly bootId: string;
   readonly kernelVersion: string;
   readonly osImage: string;
+  readonly hasCgroupV2: boolean;
   readonly diskBytes: number;
   /** The node's own resolv.conf. */
   readonly resolver: Resolver;

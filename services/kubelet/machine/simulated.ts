@@ -65,6 +65,7 @@ export function createSimulatedMachine(clock: Clock, bootId: string = randomUUID
       bootId,
       kernelVersion: 'simulated',
       osImage: 'simulated',
+      hasCgroupV2: false,
       diskBytes: DISK_BYTES,
       resolver: { servers: [], searches: [], options: [] },
       hostsFile: '',

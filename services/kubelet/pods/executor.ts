@@ -142,7 +142,7 @@ export class Executor {
 
   async #resize(pod: Pod, { container }: Member, { id }: Run): Promise<void> {
     const { machine, node } = this.#context;
-    await machine.runtime.resizeContainer(id, limitsOf(pod, container, node.budget));
+    await machine.runtime.resizeContainer(id, limitsOf(pod, container, node.budget, machine.facts.hasCgroupV2));
     this.resized.set(id, resourcesNote(container));
   }
 
