@@ -1,13 +1,13 @@
 // Writes packages/api/schema/table.json. Run it only to move to another version of Kubernetes.
 import { writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import type { Table, TypeFacts } from '#api/schema/table-format';
+import { ensurePrograms } from '#lab/programs/ensure';
 import { readMessages } from './descriptors.ts';
 import { buildTable } from './facts.ts';
 import { readServed } from './served.ts';
 
 const USAGE = `usage: tsx scripts/extract-schema/main.ts KUBE_APISERVER KUBECONFIG
-KUBE_APISERVER is upstream's program, with kubectl beside it. KUBECONFIG reaches a fresh, running one.`;
+KUBE_APISERVER is upstream's program. KUBECONFIG reaches a fresh, running one.`;
 
 /** A line for each kind, type and field, so that a diff between versions reads well. */
 function formatTable({ kinds, types }: Table): string {
@@ -24,6 +24,7 @@ if (programPath === undefined || kubeconfig === undefined) {
   console.error(USAGE);
   process.exitCode = 2;
 } else {
-  const served = readServed(join(dirname(programPath), 'kubectl'), kubeconfig);
+  const kubectl = (await ensurePrograms(['kubectl'], console.error)).path('kubectl');
+  const served = readServed(kubectl, kubeconfig);
   writeFileSync('packages/api/schema/table.json', formatTable(buildTable(served, readMessages(programPath))));
 }
