@@ -121,7 +121,7 @@ async function replyTo(
     if (reply) balancer.count('served', backend.address);
     if (reply || request.socket.destroyed) return reply ?? 502;
   }
-  const fresh = await dial(balancer, client, gateway.clock, chosen);
+  const fresh = await dial(balancer, client, gateway.clock, { first: chosen });
   if (!fresh) return 503;
   if (request.socket.destroyed) {
     fresh.destroy();

@@ -1,4 +1,4 @@
-import { connect, type Socket } from 'node:net';
+import { connect, type Socket, type TcpNetConnectOpts } from 'node:net';
 import type { Cancel, Clock } from '#process/clock';
 import type { Balancer } from '../services/balancer.ts';
 import type { Backend } from '../services/table.ts';
@@ -10,11 +10,22 @@ const GIVE_UP_MS = 10_000;
 /** Probes find a peer that lost power, which would otherwise hold its connection for ever. */
 export const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 };
 
+export interface DialSettings {
+  /** A backend that has just been chosen. */
+  readonly first?: Backend;
+  readonly open?: (options: TcpNetConnectOpts) => Socket;
+}
+
 /**
  * Connects to one of the balancer's backends, or gives undefined. One that refuses is followed by the next.
- * One that is silent is raced against the next, since it may only be slow. `first` is one that has just been chosen.
+ * One that is silent is raced against the next, since it may only be slow.
  */
-export function dial(balancer: Balancer, client: string, clock: Clock, first?: Backend): Promise<Socket | undefined> {
+export function dial(
+  balancer: Balancer,
+  client: string,
+  clock: Clock,
+  { first, open = connect }: DialSettings = {},
+): Promise<Socket | undefined> {
   return new Promise((resolve) => {
     const tried: string[] = [];
     const connecting = new Set<Socket>();
@@ -43,7 +54,7 @@ export function dial(balancer: Balancer, client: string, clock: Clock, first?: B
         return;
       }
       tried.push(backend.key);
-      const socket = connect({ host: backend.address, port: backend.port, ...SOCKET_OPTIONS });
+      const socket = open({ host: backend.address, port: backend.port, ...SOCKET_OPTIONS });
       connecting.add(socket);
       socket.on('error', () => connecting.delete(socket) && moveOnFrom(backend));
       socket.on('connect', () => {

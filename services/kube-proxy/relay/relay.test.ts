@@ -3,6 +3,7 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { buffer, text } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { deferred } from '#process/deferred';
@@ -36,6 +37,21 @@ test('a client that has finished sending still gets the whole reply', async () =
   const { open } = await proxyTo([await backend((socket) => socket.pipe(socket))]);
   const sent = randomBytes(8 << 20);
   expect((await buffer(open().end(sent))).equals(sent)).toBe(true);
+});
+
+test('replies of any size arrive whole, though their readers stall', async () => {
+  const replies = [1, 2047, 2048, 2049, 300_000, 24 << 20].map((bytes) => randomBytes(bytes));
+  const port = await backend((socket) => socket.once('data', ([index]) => socket.end(replies[index!]!)));
+  const { open } = await proxyTo([port]);
+  const received = replies.map(async (_, index) => {
+    const pieces: Buffer[] = [];
+    for await (const piece of open().end(Buffer.of(index))) {
+      pieces.push(piece);
+      await nextTurn();
+    }
+    return Buffer.concat(pieces).equals(replies[index]!);
+  });
+  expect(await Promise.all(received)).not.toContain(false);
 });
 
 test('a backend that has finished sending still hears the client', async () => {

@@ -2,7 +2,8 @@ import { createServer, type Socket } from 'node:net';
 import { Counter, Gauge } from 'prom-client';
 import { listen } from '#process/listen';
 import type { Balancer } from '../services/balancer.ts';
-import { dial, SOCKET_OPTIONS } from './dial.ts';
+import { dial, type DialSettings, SOCKET_OPTIONS } from './dial.ts';
+import { connectReadingInto } from './direct-read.ts';
 import type { Listener, RelayOptions } from './listener.ts';
 
 /** For each Service port. More are closed at once, which leaves descriptors for the other Services. */
@@ -54,7 +55,8 @@ export async function listenTcp(balancer: Balancer, options: RelayOptions): Prom
     open.inc();
     client.on('error', () => {}).on('close', () => open.dec());
     const { remoteAddress } = client;
-    const backend = remoteAddress === undefined ? undefined : await dial(balancer, remoteAddress, clock);
+    const settings: DialSettings = { open: (target) => connectReadingInto(client, target) };
+    const backend = remoteAddress === undefined ? undefined : await dial(balancer, remoteAddress, clock, settings);
     if (backend) return splice(client, backend, halfCloseTimeoutMs);
     unserved.inc();
     abort(client);
