@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import { messageOf, UserError } from '#process/errors';
 import { readTextFile } from '#process/files';
 
-/** The current context of a kubeconfig. Certificates and keys are PEM. */
+/** One context of a kubeconfig. Certificates and keys are PEM. */
 export interface Kubeconfig {
   readonly server: string;
   readonly ca?: Buffer;
@@ -18,13 +18,14 @@ type Document = { 'current-context'?: string } & {
   [S in Section as `${S}s`]?: ({ name?: string } & Partial<Record<Section, Settings>>)[];
 };
 
-function currentContext(document: Document, folder: string): Kubeconfig {
+function contextIn(document: Document, folder: string, contextName: string | undefined): Kubeconfig {
   const entry = (section: Section, name: string | undefined): Settings | undefined =>
     document[`${section}s`]?.find((candidate) => !name || candidate.name === name)?.[section];
-  const context = entry('context', document['current-context']);
+  const context = entry('context', contextName ?? document['current-context']);
   const cluster = entry('cluster', context?.['cluster']);
   const user = entry('user', context?.['user']) ?? {};
-  if (!cluster?.['server']) throw new Error('its current context names no server');
+  if (!cluster?.['server'])
+    throw new Error(`its ${contextName ? `context ${contextName}` : 'current context'} names no server`);
 
   const pem = (settings: Settings, field: string): Buffer | undefined => {
     const [data, file] = [settings[`${field}-data`], settings[field]];
@@ -40,10 +41,11 @@ function currentContext(document: Document, folder: string): Kubeconfig {
   };
 }
 
-export function readKubeconfig(path: string): Kubeconfig {
+/** The current context, unless another is named. */
+export function readKubeconfig(path: string, contextName?: string): Kubeconfig {
   const text = readTextFile(path);
   try {
-    return currentContext((parse(text) ?? {}) as Document, dirname(path));
+    return contextIn((parse(text) ?? {}) as Document, dirname(path), contextName);
   } catch (error) {
     throw new UserError(`${path} is not a usable kubeconfig: ${messageOf(error)}`);
   }

@@ -50,7 +50,7 @@ export function handOutKeys(site: Site, places: KeyPlaces, nowMs: number): void 
   const { cluster } = keyring.authorities;
   const parts = { server, authority: cluster.certificate, user: ADMIN.user, ...issue(cluster, ADMIN, nowMs) };
   const kubeconfig = join(places.userFolder, USER_KUBECONFIG);
-  writeUserKubeconfig(kubeconfig, parts, ['users', 'clusters']);
+  writeUserKubeconfig(kubeconfig, `${kubeconfig}.broken`, parts, ['users', 'clusters']);
   // This runs as root, and the file is for whoever owns the folder.
   const { uid, gid } = statSync(places.userFolder);
   chownSync(kubeconfig, uid, gid);

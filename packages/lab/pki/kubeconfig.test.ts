@@ -1,6 +1,10 @@
-import { expect, test } from 'vitest';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { renderKubeconfig, updateKubeconfig } from './kubeconfig.ts';
+import { readKubeconfig } from '#client/kubeconfig';
+import { LAB_CONTEXT, renderKubeconfig, updateKubeconfig, writeUserKubeconfig } from './kubeconfig.ts';
 
 const partsOf = (run: string) => ({
   server: `https://${run}`,
@@ -25,9 +29,30 @@ test('a section that is not stale is left alone', () => {
 
 test('entries that were deleted come back', () => {
   const emptied = 'apiVersion: v1\nkind: Config\ncurrent-context: ""\ncontexts: null\nclusters: []\n';
-  expect(parse(updateKubeconfig(emptied, next, []))).toEqual(parse(renderKubeconfig(next)));
+  expect(parse(updateKubeconfig(emptied, next, [])!)).toEqual(parse(renderKubeconfig(next)));
 });
 
-test.each(['', 'text', '- a', 'kind: Config\nusers: ['])('%j is no kubeconfig, and is replaced', (text) => {
-  expect(updateKubeconfig(text, next, [])).toBe(renderKubeconfig(next));
+function fileWith(text: string): string {
+  const folder = mkdtempSync(join(tmpdir(), 'pinnace-kubeconfig-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, 'config'), text);
+  return join(folder, 'config');
+}
+
+test.each(['', 'text', '- a', 'kind: Config\nusers: ['])('%j is no kubeconfig, and is set aside', (text) => {
+  const path = fileWith(text);
+  writeUserKubeconfig(path, `${path}.broken`, next, []);
+  expect([path, `${path}.broken`].map((file) => readFileSync(file, 'utf8'))).toEqual([renderKubeconfig(next), text]);
+});
+
+test("the lab's context is found after the user has chosen another, in a file saved on Windows", () => {
+  const elsewhere = renderKubeconfig(old)
+    .replace(
+      'current-context: pinnace\ncontexts:',
+      'current-context: far\ncontexts:\n- {name: far, context: {cluster: far}}',
+    )
+    .replace('clusters:', 'clusters:\n- {name: far, cluster: {server: "https://far"}}');
+  const path = fileWith(`\uFEFF${elsewhere.replaceAll('\n', '\r\n')}`);
+  writeUserKubeconfig(path, `${path}.broken`, next, ['users', 'clusters']);
+  expect([readKubeconfig(path).server, readKubeconfig(path, LAB_CONTEXT).server]).toEqual(['https://far', next.server]);
 });

@@ -1,9 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { isMap, isSeq, parse, parseDocument } from 'yaml';
-import { replaceFile } from '#process/files';
+import { readTextFile, replaceFile } from '#process/files';
 import type { Identity, KeyPair } from './certificates.ts';
 
 export const ADMIN: Identity = { user: 'pinnace-admin', groups: ['system:masters'], usages: ['client'] };
+
+export const LAB_CONTEXT = 'pinnace';
 
 export interface KubeconfigParts extends KeyPair {
   readonly server: string;
@@ -17,9 +19,9 @@ const base64 = (text: string): string => Buffer.from(text).toString('base64');
 export function renderKubeconfig({ server, authority, user, certificate, key }: KubeconfigParts): string {
   return `apiVersion: v1
 kind: Config
-current-context: pinnace
+current-context: ${LAB_CONTEXT}
 contexts:
-- name: pinnace
+- name: ${LAB_CONTEXT}
   context:
     cluster: pinnace
     user: ${user}
@@ -41,14 +43,17 @@ const SECTIONS: readonly Section[] = ['clusters', 'users', 'contexts'];
 
 /**
  * Puts the lab's own entries into a kubeconfig that the user may have edited, and keeps the rest, such as other users and
- * the namespace. An entry that is there already is replaced only in the `stale` sections. What is no kubeconfig is replaced whole.
+ * the namespace. An entry that is there already is replaced only in the `stale` sections. What is no kubeconfig gives undefined.
  */
-export function updateKubeconfig(edited: string, parts: KubeconfigParts, stale: readonly Section[]): string {
-  const fresh = renderKubeconfig(parts);
+export function updateKubeconfig(
+  edited: string,
+  parts: KubeconfigParts,
+  stale: readonly Section[],
+): string | undefined {
   const document = parseDocument(edited);
-  if (document.errors.length > 0 || document.get('kind') !== 'Config') return fresh;
+  if (document.errors.length > 0 || document.get('kind') !== 'Config') return undefined;
 
-  const own = parse(fresh) as Record<Section, [{ name: string }]> & { 'current-context': string };
+  const own = parse(renderKubeconfig(parts)) as Record<Section, [{ name: string }]> & { 'current-context': string };
   for (const section of SECTIONS) {
     const [entry] = own[section];
     const list = document.get(section);
@@ -64,7 +69,15 @@ export function updateKubeconfig(edited: string, parts: KubeconfigParts, stale: 
   return document.toString({ indentSeq: false, lineWidth: 0 });
 }
 
-export function writeUserKubeconfig(path: string, parts: KubeconfigParts, stale: readonly Section[]): void {
-  const text = existsSync(path) ? updateKubeconfig(readFileSync(path, 'utf8'), parts, stale) : renderKubeconfig(parts);
-  replaceFile(path, text);
+/** A file that an edit has broken is moved to `asidePath`, so that what else it held is not lost. */
+export function writeUserKubeconfig(
+  path: string,
+  asidePath: string,
+  parts: KubeconfigParts,
+  stale: readonly Section[],
+): void {
+  if (!existsSync(path)) return replaceFile(path, renderKubeconfig(parts));
+  const updated = updateKubeconfig(readTextFile(path), parts, stale);
+  if (updated === undefined) renameSync(path, asidePath);
+  replaceFile(path, updated ?? renderKubeconfig(parts));
 }

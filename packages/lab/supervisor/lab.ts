@@ -146,7 +146,8 @@ export class Lab {
     const admin = issue(cluster, ADMIN, clock.nowMs(), spec.certificateLifeMs);
     const parts = { server, authority: cluster.certificate, user: ADMIN.user, ...admin };
     // The port, and after a restore the authority, can differ from the last run's.
-    writeUserKubeconfig(folder.kubeconfig, parts, occasion === 'start' ? ['users', 'clusters'] : ['users']);
+    const stale = occasion === 'start' ? (['users', 'clusters'] as const) : (['users'] as const);
+    writeUserKubeconfig(folder.kubeconfig, join(folder.supervisor, 'broken-kubeconfig'), parts, stale);
     return new AdminApi(server, { ca: cluster.certificate, cert: admin.certificate, key: admin.key });
   }
 
