@@ -96,7 +96,9 @@ export class Upkeep {
   }
 
   async #measure(): Promise<void> {
+    const { receivedBytes } = this.#replica;
     const { dbSize } = await this.#etcd.call(TIMEOUT_MS, ({ maintenance }, options) => maintenance.status(options));
+    this.#receivedAtMeasureBytes = receivedBytes;
     this.#sizeBytes = Number(dbSize);
   }
 
