@@ -41,6 +41,8 @@ async function keepPointed(lab: Lab, { process, intervalMs, intervalsPerCalmChec
   let [chosen] = candidates();
   if (chosen) await point(chosen.host);
 
+  // Nodes can be added later, and control planes cannot.
+  if (process === 'apiserver' && candidates().length < 2) return;
   let intervals = 0;
   void repeat(lab.options, intervalMs, async () => {
     const isCalm = !lab.hasCuts && chosen?.agent?.process(process)?.state === 'running';

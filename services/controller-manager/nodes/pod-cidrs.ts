@@ -19,15 +19,23 @@ export const podCidrController: Controller = {
   wire(context) {
     const { informers, flags, events, name } = context;
     const nodes = informers.of(Node);
+    /** The uids of the nodes that were told on the last pass that nothing is left. */
+    let told = new Set<string>();
     // All nodes share one key. The runner holds it until the cache shows what was handed out, so nothing is handed out twice.
     const runner = new Runner(context, {
       name,
       async reconcile(_, { client }) {
         const taken = nodes.list().flatMap(({ spec }) => parseCidr(spec.podCIDR ?? '') ?? []);
         const free = freeSubnets(flags['cluster-cidr'], flags['node-cidr-mask-size'], taken);
+        const toldBefore = told;
+        told = new Set();
         const writes = oldestFirst(nodes.list().filter(({ spec }) => !spec.podCIDR)).map(async (node) => {
           const subnet = free.next().value;
-          if (!subnet) return events.warning(node, 'CIDRNotAvailable', 'All of --cluster-cidr is in use');
+          if (!subnet) {
+            const { uid } = node.metadata;
+            if (!toldBefore.has(uid)) events.warning(node, 'CIDRNotAvailable', 'All of --cluster-cidr is in use');
+            return void told.add(uid);
+          }
           const podCIDR = formatCidr(subnet);
           await client.patch(Node, node.metadata, { spec: { podCIDR, podCIDRs: [podCIDR] } });
         });
