@@ -4,9 +4,13 @@ export function sameJson(left: unknown, right: unknown): boolean {
   if (typeof left !== 'object' || typeof right !== 'object' || left === null || right === null) return false;
   if (Array.isArray(left) || Array.isArray(right)) {
     if (!Array.isArray(left) || !Array.isArray(right)) return false;
-    return left.length === right.length && left.every((item, index) => sameJson(item, right[index]));
+    if (left.length !== right.length) return false;
+    // A callback would cost every call of this function an allocation, also those that never get here.
+    for (let index = 0; index < left.length; index++) if (!sameJson(left[index], right[index])) return false;
+    return true;
   }
-  const [one, other] = [left as Record<string, unknown>, right as Record<string, unknown>];
+  const one = left as Record<string, unknown>;
+  const other = right as Record<string, unknown>;
   let unmatched = 0;
   for (const key in one) {
     if (one[key] === undefined) continue;

@@ -22,13 +22,14 @@ export interface Reporters {
 /** Resolves to the name of what was written, or to nothing if that object is gone. */
 async function send(client: Client, write: Write): Promise<string | undefined> {
   const { kind } = write;
-  if (write.verb === 'create') return (await client.create(kind, write.object)).metadata.name;
+  const nameOnly = true;
+  if (write.verb === 'create') return (await client.create(kind, write.object, { nameOnly })).metadata.name;
   const { metadata } = write.object;
   const sent =
     write.verb === 'update'
-      ? client.update(kind, write.object)
+      ? client.update(kind, write.object, { nameOnly })
       : write.verb === 'patch'
-        ? client.patch(kind, metadata, write.patch, { type: 'strategic', subresource: write.subresource })
+        ? client.patch(kind, metadata, write.patch, { type: 'strategic', subresource: write.subresource, nameOnly })
         : client.delete(kind, metadata, write.options);
   return unlessRefused(
     sent.then(() => metadata.name),

@@ -28,6 +28,8 @@ export interface CallSettings {
   readonly subresource?: string;
   /** When it passes, the client moves to another apiserver if there is one. */
   readonly timeoutMs?: number;
+  /** The reply has nothing but the object's `metadata.name`, which spares both ends the rest. */
+  readonly nameOnly?: boolean;
   /** What REST has in its query string. */
   readonly options?: Readonly<Record<string, string>>;
 }
@@ -63,7 +65,8 @@ export interface ClientScope {
 export type Transport = Pick<Connection, 'call' | 'close'>;
 
 export function toWire(call: ApiCall, term?: string): Call {
-  const { verb, kind, subresource, namespace, name, contentType, labelSelector, fieldSelector, view } = call;
+  const { verb, kind, subresource, namespace, name, contentType, labelSelector, fieldSelector } = call;
+  const view = call.nameOnly ? 'name' : call.view;
   const { group, version, resource } = kind;
   const options = {
     ...call.options,

@@ -109,8 +109,9 @@ export class EventRecorder {
       reportingInstance: this.#source.host,
     };
     try {
-      if (series.stored) await client.patch(Event, series.ref, tally);
-      else await client.create(Event, { metadata: series.ref, ...series.event, ...tally, ...origin });
+      if (series.stored) await client.patch(Event, series.ref, tally, { nameOnly: true });
+      else
+        await client.create(Event, { metadata: series.ref, ...series.event, ...tally, ...origin }, { nameOnly: true });
       series.stored = true;
     } catch (error) {
       if (hasReason(error, 'Timeout', 'ServiceUnavailable', 'TooManyRequests')) throw error;

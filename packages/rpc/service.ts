@@ -2,7 +2,7 @@ import type { MethodDefinition } from '@grpc/grpc-js';
 
 /** What a generated message class offers. */
 export interface Codec<Sent, Received> {
-  encode(message: Sent): { finish(): Uint8Array };
+  encode(message: Sent): { finish(withoutCopy: boolean): Uint8Array };
   decode(bytes: Uint8Array): Received;
 }
 
@@ -33,9 +33,9 @@ export function defineMethod<RequestSent, RequestReceived, ReplySent, ReplyRecei
     path,
     requestStream: streaming === 'two-way',
     responseStream: streaming !== 'unary',
-    requestSerialize: (message) => asBuffer(request.encode(message).finish()),
+    requestSerialize: (message) => asBuffer(request.encode(message).finish(true)),
     requestDeserialize: (bytes) => request.decode(bytes),
-    responseSerialize: (message) => asBuffer(reply.encode(message).finish()),
+    responseSerialize: (message) => asBuffer(reply.encode(message).finish(true)),
     responseDeserialize: (bytes) => reply.decode(bytes),
   };
 }

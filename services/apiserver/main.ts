@@ -1,3 +1,4 @@
+import { tuneForBursts } from '#process/engine';
 import { UserError } from '#process/errors';
 import { readTextFile } from '#process/files';
 import { listen } from '#process/listen';
@@ -49,6 +50,7 @@ runProcess({
   flags: { ...apiserverFlags, ...guardFlags },
   guardsMetrics: true,
   async start(flags, context) {
+    tuneForBursts();
     const identity = followIdentityFiles(
       context.reloads,
       flags['client-ca-file'],

@@ -2,6 +2,7 @@ import { connect } from '#client/connect';
 import { EventRecorder } from '#client/events';
 import { Informers } from '#client/informers';
 import { whileLeading } from '#client/leader-election';
+import { tuneForBursts } from '#process/engine';
 import { readTextFile } from '#process/files';
 import { runProcess } from '#process/run';
 import { Catalog } from './catalog.ts';
@@ -15,6 +16,7 @@ runProcess({
   summary: 'Runs the controllers, which bring the cluster in line with what its objects ask for.',
   flags,
   async start(flags, process) {
+    tuneForBursts();
     checkPodRanges(flags);
     const controllers = chooseControllers(flags.controllers);
     const rootCa = readTextFile(flags['root-ca-file']);

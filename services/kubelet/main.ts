@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { connect } from '#client/connect';
 import { UserError } from '#process/errors';
+import { keepHeapSmall } from '#process/engine';
 import { type ProcessContext, runProcess } from '#process/run';
 import { followIdentityFiles } from '#rpc/identity';
 import type { NodeSettings } from './context.ts';
@@ -87,8 +87,7 @@ runProcess({
   flags: kubeletFlags,
   guardsMetrics: true,
   async start(flags, context) {
-    // Left to itself, V8's space for new objects creeps up to 32 MB of a node's memory. One node's work needs none of that.
-    if (flags['simulated-nodes'].length <= 1) setFlagsFromString('--semi-space-growth-factor=1');
+    if (flags['simulated-nodes'].length <= 1) keepHeapSmall();
     const waiting = nodesOf(flags, context.host).values();
     async function startInTurn(): Promise<void> {
       for (const credentials of waiting) await startNode(credentials, flags, context);

@@ -1,5 +1,6 @@
 import { clientFlags, connect } from '#client/connect';
 import { leaderElectionFlags, whileLeading } from '#client/leader-election';
+import { tuneForBursts } from '#process/engine';
 import { flag } from '#process/flags';
 import { runProcess } from '#process/run';
 import { readPolicy } from './policy.ts';
@@ -19,6 +20,7 @@ runProcess({
     'policy-config-file': flag.optional("A Policy in JSON or YAML, whose lists replace the provider's"),
   },
   async start(flags, context) {
+    tuneForBursts();
     const provider = providers[flags['algorithm-provider']];
     const policyFile = flags['policy-config-file'];
     const profile = policyFile ? await readPolicy(policyFile, provider) : provider;

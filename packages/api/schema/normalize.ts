@@ -10,6 +10,9 @@ const MAX_UNKNOWN_FIELDS = 100;
 interface Walk {
   path: (string | number)[];
   unknownFields: string[] | undefined;
+  /** A stack of the fields that each object on the path has. An array for each would be most of the walk's garbage. */
+  fields: Field[];
+  fieldCount: number;
 }
 
 /**
@@ -18,7 +21,7 @@ interface Walk {
  * The copy shares nothing with `value` but managedFields' `fieldsV1`, which nothing mutates.
  */
 export function normalize(schema: Schema, value: unknown, unknownFields?: string[]): object {
-  const walk: Walk = { path: [], unknownFields };
+  const walk: Walk = { path: [], unknownFields, fields: [], fieldCount: 0 };
   if (!isObject(value)) throw mismatch('an object', value, walk);
   return normalizeValue(schema, value, walk) as object;
 }
@@ -44,7 +47,6 @@ function normalizeValue(schema: Schema, value: unknown, walk: Walk): unknown {
     case 'FieldsV1':
       return value;
     default: {
-      if (schema.type === 'string' && typeof value === 'string') return value;
       const scalar = SCALARS[schema.type];
       if (value === null) return scalar.zero;
       const canonical = scalar.canonical(value);
@@ -55,6 +57,7 @@ function normalizeValue(schema: Schema, value: unknown, walk: Walk): unknown {
 }
 
 function normalizeChild(schema: Schema, value: unknown, step: string | number, walk: Walk): unknown {
+  if (schema.type === 'string' && typeof value === 'string') return value;
   walk.path.push(step);
   const normalized = normalizeValue(schema, value, walk);
   walk.path.pop();
@@ -67,23 +70,27 @@ function normalizeList({ items }: ListSchema, list: unknown[], walk: Walk): unkn
 
 function normalizeObject(schema: ObjectSchema, object: JsonObject, walk: Walk): JsonObject {
   // An object sets few of its type's fields, so this goes through what it has and not through what it could have.
-  const fields = remember(sentFieldsBySchema, schema, sentFields).slice();
-  const otherKeys: string[] = [];
+  const first = walk.fieldCount;
+  for (const field of remember(sentFieldsBySchema, schema, sentFields)) walk.fields[walk.fieldCount++] = field;
+  let otherKeys: string[] | undefined;
   for (const key in object) {
-    const field = schema.fields.get(key);
     if (object[key] === undefined) continue;
-    if (field === undefined) otherKeys.push(key);
-    else if (field.zero !== 'sent') insertInOrder(fields, field);
+    const field = schema.fields.get(key);
+    if (field === undefined) (otherKeys ??= []).push(key);
+    else if (field.zero !== 'sent') insertInOrder(walk, first, field);
   }
 
   const result: JsonObject = {};
-  for (const field of fields) {
+  for (let at = first; at < walk.fieldCount; at++) {
+    const field = walk.fields[at] as Field;
     const value = object[field.name] ?? null;
     if (value === null && field.zero !== 'sent' && !(schema.custom && field.schema.nullable)) continue;
     const normalized = normalizeChild(field.schema, value, field.name, walk);
     if (normalized === undefined || (normalized === null && !schema.custom)) continue;
     if (field.zero !== 'omitted' || !isZero(normalized)) setOwn(result, field.name, normalized);
   }
+  walk.fieldCount = first;
+  if (!otherKeys) return result;
 
   const { others } = schema;
   for (const key of otherKeys.sort()) {
@@ -101,10 +108,11 @@ function sentFields({ fields }: ObjectSchema): Field[] {
   return [...fields.values()].filter((field) => field.zero === 'sent');
 }
 
-function insertInOrder(fields: Field[], field: Field): void {
-  const at = fields.findLastIndex((other) => other.position < field.position) + 1;
-  if (at === fields.length) fields.push(field);
-  else fields.splice(at, 0, field);
+function insertInOrder(walk: Walk, first: number, field: Field): void {
+  const { fields } = walk;
+  let at = walk.fieldCount++;
+  for (; at > first && (fields[at - 1] as Field).position > field.position; at--) fields[at] = fields[at - 1] as Field;
+  fields[at] = field;
 }
 
 function isZero(value: unknown): boolean {

@@ -16,6 +16,9 @@ const BASE_64 = /^[A-Za-z0-9+/]*={0,2}$/;
 
 const isInt32 = (value: unknown): boolean => typeof value === 'number' && (value | 0) === value;
 
+/** Most times in a write are the current second. */
+let latestTime: string | undefined;
+
 export const SCALARS: Record<Exclude<ScalarType, 'JSON' | 'FieldsV1'>, Scalar> = {
   string: { expected: 'a string', zero: '', canonical: (value) => (typeof value === 'string' ? value : undefined) },
   boolean: {
@@ -53,7 +56,7 @@ export const SCALARS: Record<Exclude<ScalarType, 'JSON' | 'FieldsV1'>, Scalar> =
   Time: {
     expected: 'a time such as 2025-01-02T15:04:05Z',
     zero: undefined,
-    canonical: (value) => canonicalTime(value, false),
+    canonical: (value) => (value === latestTime ? value : (latestTime = canonicalTime(value, false))),
   },
   MicroTime: {
     expected: 'a time such as 2025-01-02T15:04:05.000000Z',

@@ -36,6 +36,8 @@ export class FairQueues<T> {
   /** Where a queue that was idle starts, so that it has no credit for the time in which it asked for nothing. */
   #level = 0;
   #size = 0;
+  /** Requests queue in bursts of one flow, and dealing takes longer than all else here. */
+  #latest: { flow: string; shape: object; hand: number[] } | undefined;
 
   get size(): number {
     return this.#size;
@@ -44,9 +46,9 @@ export class FairQueues<T> {
   /** Joins the shortest queue of the flow's hand. Returns a way to leave it, or `undefined` when even that one is full. */
   add(shape: Required<QueuingConfiguration>, flow: string, item: T, cost: number): (() => void) | undefined {
     const lengthOf = (index: number): number => this.#queues.get(index)?.waiting.size ?? 0;
-    const index = dealHand(flow, shape.queues, shape.handSize).reduce((best, next) =>
-      lengthOf(next) < lengthOf(best) ? next : best,
-    );
+    if (this.#latest?.flow !== flow || this.#latest.shape !== shape)
+      this.#latest = { flow, shape, hand: dealHand(flow, shape.queues, shape.handSize) };
+    const index = this.#latest.hand.reduce((best, next) => (lengthOf(next) < lengthOf(best) ? next : best));
     if (lengthOf(index) >= shape.queueLengthLimit) return undefined;
     const queue = this.#queues.get(index) ?? { waiting: new Set(), served: 0 };
     const entry = { item, cost };

@@ -1,4 +1,5 @@
 import { badRequest, noSuchPath, tooLarge } from '#api/errors';
+import { refOfKey } from '#api/meta';
 import { pathSegmentProblems } from '#api/names';
 import type { pinnace } from '#rpc/generated/api';
 import type { Apiserver } from '../apiserver.ts';
@@ -44,6 +45,8 @@ export function resourceFor({ catalog }: Apiserver, request: ApiRequest): Resour
   return resource;
 }
 
+const nameAlone = (key: string): Buffer => Buffer.from(JSON.stringify({ metadata: { name: refOfKey(key).name } }));
+
 export async function serveCall(api: Apiserver, request: ApiRequest, call: Call): Promise<Answer> {
   if (call.verb === 'discover') {
     await api.storage.barrier();
@@ -53,8 +56,10 @@ export async function serveCall(api: Apiserver, request: ApiRequest, call: Call)
   const bytes = call.body ?? new Uint8Array();
   if (bytes.length > MAX_BODY_BYTES) throw tooLarge(`limit is ${MAX_BODY_BYTES}`);
   const outcome = await serveVerb(resource, request, { bytes, contentType: call.contentType || 'application/json' });
-  if (outcome.type === 'object') return { code: outcome.code, body: outcome.json, changedAt: outcome.changedAt ?? 0 };
-  return { code: 200, body: Buffer.concat(listJson(listingOf(resource, outcome))), changedAt: outcome.changedAt };
+  if (outcome.type === 'list')
+    return { code: 200, body: Buffer.concat(listJson(listingOf(resource, outcome))), changedAt: outcome.changedAt };
+  const { code, json, key, changedAt = 0 } = outcome;
+  return { code, body: key && request.options.get('view') === 'name' ? nameAlone(key) : json, changedAt };
 }
 
 export function refusal(api: Apiserver, thrown: unknown): Answer {

@@ -4,7 +4,6 @@ import { trackUpdate } from '#api/fields/update';
 import type { KubeObject } from '#api/kind';
 import { isDeleting } from '#api/meta';
 import { dnsSubdomainProblems } from '#api/names';
-import { normalize } from '#api/schema/normalize';
 import { toTime } from '#api/time';
 import type { ApiRequest, Body } from '../request.ts';
 import type { WriteContext } from './definition.ts';
@@ -52,7 +51,7 @@ export async function stageCreate(resource: Resource, context: WriteContext, sen
   giveIdentity(resource, prepared, context);
   await definition.prepareCreate?.(prepared, context);
 
-  const object = normalize(resource.schema, prepared) as KubeObject;
+  const object = resource.normalized(prepared);
   const name = object.metadata.name ?? '';
   // Read first, so that a name that is taken is not reported as the claims that its holder has.
   const existing = name ? transaction.read(resource.locate(object.metadata)) : undefined;

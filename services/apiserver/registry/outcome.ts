@@ -11,6 +11,8 @@ export interface ObjectOutcome {
   readonly json: Buffer;
   /** The resourceVersion of the change that a write made. */
   readonly changedAt?: number;
+  /** Of an object that is stored. */
+  readonly key?: string;
 }
 
 export interface ListOutcome {

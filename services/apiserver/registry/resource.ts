@@ -3,6 +3,7 @@ import { stringifyJson } from '#api/codec/json';
 import { notFound, qualifiedName } from '#api/errors';
 import { apiVersionOf, type Kind, type KubeObject } from '#api/kind';
 import { keyOf, type ObjectRef } from '#api/meta';
+import { normalize } from '#api/schema/normalize';
 import { type Schema, schemaOf } from '#api/schema/schema';
 import type { DeleteOptions } from '#api/types';
 import type { Apiserver } from '../apiserver.ts';
@@ -72,6 +73,11 @@ export class Resource<T extends KubeObject = KubeObject> {
     return Promise.resolve(conversion.fromStored([entry.parse()])).then(([object]) => object as KubeObject);
   }
 
+  /** A copy that may be changed, in the form in which it would be stored. */
+  normalized(object: KubeObject): KubeObject {
+    return normalize(this.schema, object) as KubeObject;
+  }
+
   /** The JSON that clients get. Unless the kind is stored in another form, it is the stored bytes. */
   async present(entries: readonly Entry[]): Promise<Buffer[]> {
     const { conversion } = this.definition;
@@ -93,7 +99,7 @@ export class Resource<T extends KubeObject = KubeObject> {
 
   async outcomeOf(code: number, entry: Entry): Promise<ObjectOutcome> {
     const [json = entry.json] = await this.present([entry]);
-    return { type: 'object', code, kind: this.kind, json, changedAt: entry.version };
+    return { type: 'object', code, kind: this.kind, json, changedAt: entry.version, key: entry.key };
   }
 
   /** A consistent read. */

@@ -4,7 +4,6 @@ import { type FieldError, fieldError } from '#api/field-error';
 import { changesOnlyTimes } from '#api/fields/apply';
 import { trackUpdate } from '#api/fields/update';
 import type { KubeObject } from '#api/kind';
-import { normalize } from '#api/schema/normalize';
 import type { ApiRequest, Body, MaybePromise } from '../request.ts';
 import type { Entry } from '../storage/entry.ts';
 import { stageCreate } from './create.ts';
@@ -107,7 +106,7 @@ export async function finishUpdate(
   keepServerFields(admitted, before);
   if (!part && definition.status) admitted.status = before.status;
   if (!part) await definition.prepareUpdate?.(admitted, before, context);
-  const object = normalize(resource.schema, admitted) as KubeObject;
+  const object = resource.normalized(admitted);
   if (isNewGeneration(resource, object, before)) object.metadata.generation = (before.metadata.generation ?? 0) + 1;
   const errors = await errorsOf(resource, context, object, before, part);
   if (errors.length > 0) throw invalid(kind, before.metadata.name, errors);
@@ -155,14 +154,14 @@ async function stageUpdate(
     ]);
   }
 
-  async function writablePartOf(whole: KubeObject): Promise<KubeObject> {
+  function writablePartOf(whole: KubeObject): KubeObject {
     if (!part) return whole;
-    const object = await resource.objectOf(entry);
+    const object = resource.normalized(before);
     part.take(object, whole, context);
     if (whole.metadata.managedFields) object.metadata.managedFields = whole.metadata.managedFields;
     return object;
   }
-  const proposed = await writablePartOf(sent);
+  const proposed = writablePartOf(sent);
   // Before admission, so that what a plugin adds is nobody's.
   if (!proposal.isApply) proposed.metadata.managedFields = trackUpdate({ ...writer, before, after: proposed });
   const change = { operation: 'UPDATE', name: request.name, object: proposed, before } as const;
@@ -171,7 +170,7 @@ async function stageUpdate(
   const object = await finishUpdate(
     resource,
     context,
-    admitted === proposed ? admitted : await writablePartOf(admitted),
+    admitted === proposed ? admitted : writablePartOf(admitted),
     before,
     part,
   );
@@ -227,8 +226,9 @@ export function modifyObject(
 ): Promise<Staged> {
   return transact(resource, requestContext, async (context) => {
     const entry = readOrFail(resource, context, context.request);
-    const [before, object] = [await resource.objectOf(entry), await resource.objectOf(entry)];
+    const before = await resource.objectOf(entry);
+    const object = resource.normalized(before);
     await change(object, context);
-    return stageChange(resource, context, entry, normalize(resource.schema, object) as KubeObject, before);
+    return stageChange(resource, context, entry, resource.normalized(object), before);
   });
 }

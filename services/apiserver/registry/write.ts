@@ -91,12 +91,11 @@ function stageClaims(
   }
 }
 
-function committedEntry(resource: Resource, { key, json, version }: Edit, stored: KubeObject): Entry {
+function committedEntry(resource: Resource, { key, version }: Edit, storedJson: Buffer, earlierVersion: number): Entry {
   const cached = resource.collection.get(key);
   if (cached && cached.version === version) return cached;
   // A dry run has no version of its own.
-  const shown = version ?? Number(stored.metadata.resourceVersion ?? 0);
-  const storedJson = json ?? storedJsonOf(stored);
+  const shown = version ?? earlierVersion;
   return shown > 0 ? Entry.fromStored(key, shown, storedJson) : new Entry(key, 0, storedJson);
 }
 
@@ -110,7 +109,9 @@ export async function stage(
   const stored = (await resource.definition.conversion?.toStored(object)) ?? object;
   stageClaims(resource, context, gone ? undefined : object, before);
   const edit = gone ? context.transaction.remove(location) : context.transaction.put(location, stored);
-  return { created: !before, entry: () => committedEntry(resource, edit, stored) };
+  // Bytes and not the object, which the garbage collector would have to move about until the commit.
+  const [json, earlierVersion] = [edit.json ?? storedJsonOf(stored), Number(stored.metadata.resourceVersion ?? 0)];
+  return { created: !before, entry: () => committedEntry(resource, edit, json, earlierVersion) };
 }
 
 /** Whether a deletion has begun and nothing holds the object any longer. */

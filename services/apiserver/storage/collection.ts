@@ -27,6 +27,8 @@ const UNPINNED: Pin = { read: () => '', value: '' };
 /** All objects of one resource, in memory and ordered by key. */
 export class Collection {
   #entries = emptyTree();
+  /** The same entries. A write looks its key up five times, and in the tree that means comparing long prefixes. */
+  #byKey = new Map<string, Entry>();
   #history: History;
   /** By how the pinned value is read, then by that value. So a change costs nothing for those who do not care. */
   readonly #subscribers = new Map<Pin['read'], Map<string, Set<Subscriber>>>();
@@ -44,7 +46,7 @@ export class Collection {
   }
 
   get(key: string): Entry | undefined {
-    return this.#entries.get(key);
+    return this.#byKey.get(key);
   }
 
   /** In key order, until `visit` returns false. With a `version`, which the history must cover, as things were then. */
@@ -57,9 +59,11 @@ export class Collection {
   }
 
   apply(key: string, version: number, now: Entry | undefined): void {
-    const change = { key, version, now, before: this.#entries.get(key) };
-    if (now) this.#entries.set(key, now);
-    else this.#entries.delete(key);
+    const change = { key, version, now, before: this.get(key) };
+    for (const entries of [this.#entries, this.#byKey]) {
+      if (now) entries.set(key, now);
+      else entries.delete(key);
+    }
     this.#history.add(change);
 
     for (const [read, byValue] of this.#subscribers) {
@@ -72,6 +76,7 @@ export class Collection {
 
   reset(entries: Entry[], version: number): void {
     this.#entries = emptyTree();
+    this.#byKey = new Map(entries.map((entry) => [entry.key, entry]));
     for (const entry of entries) this.#entries.set(entry.key, entry);
     this.#history = new History(version);
     for (const byValue of this.#subscribers.values()) {

@@ -1,3 +1,4 @@
+import { sameJson } from '#api/equal';
 import type { NodeState } from '../cluster/node-state.ts';
 
 /** One rule's answer for every node, in the nodes' order. Only stale answers are asked for again. */
@@ -12,6 +13,11 @@ export class Column<T> {
     this.#ask = ask;
   }
 
+  /** As of the latest `refresh`. */
+  get answers(): readonly T[] {
+    return this.#answers ?? [];
+  }
+
   forgetRows(rows: readonly number[]): void {
     // Past half of them, noting which would cost more than it saves.
     if (this.#staleRows.size + rows.length > this.#nodes.length / 2) this.forgetAll();
@@ -23,13 +29,21 @@ export class Column<T> {
     this.#staleRows.clear();
   }
 
-  read(): readonly T[] {
-    this.#answers ??= this.#nodes.map(this.#ask);
+  /** Gives the rows whose answer is now another. */
+  refresh(): readonly number[] | 'all' {
+    if (!this.#answers) {
+      this.#answers = this.#nodes.map(this.#ask);
+      return 'all';
+    }
+    const changed: number[] = [];
     for (const row of this.#staleRows) {
       const node = this.#nodes[row];
-      if (node) this.#answers[row] = this.#ask(node);
+      if (!node) continue;
+      const answer = this.#ask(node);
+      if (!sameJson(answer, this.#answers[row])) changed.push(row);
+      this.#answers[row] = answer;
     }
     this.#staleRows.clear();
-    return this.#answers;
+    return changed;
   }
 }

@@ -5,24 +5,18 @@ import { Domains } from './domains.ts';
 import {
   type ClusterView,
   fits,
-  MAX_SCORE,
   type PodRules,
   type Prerequisite,
   type Profile,
   type Reasons,
   type SchedulerPlugin,
 } from './plugin.ts';
+import { type Priority, Totals } from './totals.ts';
 
 interface Predicate {
   readonly plugin: SchedulerPlugin;
   readonly rules: PodRules;
   readonly column: Column<Reasons>;
-}
-
-interface Priority {
-  readonly weight: number;
-  readonly rules: PodRules;
-  readonly column: Column<number>;
 }
 
 export interface Choice {
@@ -51,30 +45,30 @@ export class Ranking {
   readonly #rows: ReadonlyMap<string, number>;
   readonly #domains: Domains;
   readonly #predicates: Predicate[] = [];
-  readonly #priorities: Priority[] = [];
   readonly #entries: readonly (Predicate | Priority)[];
-  /** Scratch space for `best`, which runs once a pod: the rows that fit, and each row's total. */
-  readonly #fitting: Int32Array;
-  readonly #totals: Float64Array;
+  readonly #totals: Totals;
+  /** The rows that every predicate lets through. */
+  #fitting: Int32Array;
 
   constructor(shape: PodShape, profile: Profile, cluster: ClusterView) {
     const { nodes } = cluster;
     this.#nodes = nodes;
     this.#rows = new Map(nodes.map((node, row) => [node.name, row]));
     this.#domains = new Domains(nodes);
-    this.#fitting = new Int32Array(nodes.length);
-    this.#totals = new Float64Array(nodes.length);
+    this.#fitting = Int32Array.from(nodes.keys());
     for (const plugin of profile.predicates) {
       const rules = plugin.forPod(shape, cluster);
       if (rules.refusal) this.refusal ??= { plugin, reason: rules.refusal };
       if (rules.filter) this.#predicates.push({ plugin, rules, column: new Column(nodes, rules.filter) });
     }
+    const priorities: Priority[] = [];
     for (const { plugin, weight } of profile.priorities) {
       const rules = plugin.forPod(shape, cluster);
       const ask = rules.score ?? rules.preference;
-      if (ask) this.#priorities.push({ weight, rules, column: new Column(nodes, ask) });
+      if (ask) priorities.push({ weight, rules, column: new Column(nodes, ask) });
     }
-    this.#entries = [...this.#predicates, ...this.#priorities];
+    this.#totals = new Totals(priorities, nodes.length);
+    this.#entries = [...this.#predicates, ...priorities];
     for (const node of nodes) {
       for (const pod of node.pods) for (const { rules } of this.#entries) rules.observe?.(pod, node, 1);
     }
@@ -94,17 +88,17 @@ export class Ranking {
   best(favourite?: string): Choice | undefined {
     if (this.refusal) return undefined;
     const rows = this.#fittingRows();
-    this.#totals.fill(0);
-    for (const priority of this.#priorities) addScores(priority, rows, this.#totals);
+    this.#totals.refresh(rows);
     const favouriteRow = this.#rows.get(favourite ?? '');
     const row = favouriteRow !== undefined && rows.includes(favouriteRow) ? favouriteRow : this.#topRow(rows);
     const node = this.#nodes[row];
-    return node && { node, total: this.#totals[row] ?? 0, fitting: rows.length, considered: this.#nodes.length };
+    return node && { node, total: this.#totals.values[row] ?? 0, fitting: rows.length, considered: this.#nodes.length };
   }
 
   /** Each unfit node, with the first predicate that turns it away. */
   rejections(): Rejection[] {
-    const columns = this.#predicates.map(({ plugin, column }) => ({ plugin, answers: column.read() }));
+    this.#fittingRows();
+    const columns = this.#predicates.map(({ plugin, column: { answers } }) => ({ plugin, answers }));
     return this.#nodes.flatMap((node, row) => {
       const first = columns.find(({ answers }) => answers[row]?.length);
       return first ? [{ node, plugin: first.plugin, reasons: first.answers[row] ?? fits }] : [];
@@ -129,10 +123,11 @@ export class Ranking {
   }
 
   #topRow(rows: Int32Array): number {
+    const totals = this.#totals.values;
     let [top, topTotal, topPodCount] = [-1, -Infinity, 0];
     for (let at = 0; at < rows.length; at++) {
       const row = rows[at] ?? 0;
-      const total = this.#totals[row] ?? 0;
+      const total = totals[row] ?? 0;
       if (total < topTotal) continue;
       const podCount = this.#nodes[row]?.podCount ?? 0;
       if (total > topTotal || podCount < topPodCount) [top, topTotal, topPodCount] = [row, total, podCount];
@@ -141,11 +136,13 @@ export class Ranking {
   }
 
   #fittingRows(): Int32Array {
-    const rows = this.#fitting;
+    const changes = this.#predicates.map(({ column }) => column.refresh());
+    if (changes.every((changed) => changed !== 'all' && changed.length === 0)) return this.#fitting;
+    const rows = new Int32Array(this.#fitting.buffer);
     let count = rows.length;
     for (let row = 0; row < count; row++) rows[row] = row;
     for (const { column } of this.#predicates) {
-      const answers = column.read();
+      const { answers } = column;
       let kept = 0;
       for (let at = 0; at < count; at++) {
         const row = rows[at] ?? 0;
@@ -153,27 +150,6 @@ export class Ranking {
       }
       count = kept;
     }
-    return rows.subarray(0, count);
-  }
-}
-
-function rangeOf(answers: readonly number[], rows: Int32Array): [lowest: number, highest: number] {
-  let [lowest, highest] = [Infinity, -Infinity];
-  for (let at = 0; at < rows.length; at++) {
-    const answer = answers[rows[at] ?? 0] ?? 0;
-    if (answer < lowest) lowest = answer;
-    if (answer > highest) highest = answer;
-  }
-  return [lowest, highest];
-}
-
-function addScores({ weight, rules, column }: Priority, rows: Int32Array, totals: Float64Array): void {
-  const answers = column.read();
-  const [lowest, highest] = rules.score ? [0, MAX_SCORE] : rangeOf(answers, rows);
-  if (lowest === highest) return;
-  const pointsPerUnit = (weight * MAX_SCORE) / (highest - lowest);
-  for (let at = 0; at < rows.length; at++) {
-    const row = rows[at] ?? 0;
-    totals[row] = (totals[row] ?? 0) + ((answers[row] ?? 0) - lowest) * pointsPerUnit;
+    return (this.#fitting = rows.subarray(0, count));
   }
 }
