@@ -30,6 +30,8 @@ export interface CallSettings {
   readonly timeoutMs?: number;
   /** The reply has nothing but the object's `metadata.name`, which spares both ends the rest. */
   readonly nameOnly?: boolean;
+  /** Nobody waits for this write, so it may linger a few milliseconds for others to share its commit. */
+  readonly unhurried?: boolean;
   /** What REST has in its query string. */
   readonly options?: Readonly<Record<string, string>>;
 }
@@ -65,7 +67,7 @@ export interface ClientScope {
 export type Transport = Pick<Connection, 'call' | 'close'>;
 
 export function toWire(call: ApiCall, term?: string): Call {
-  const { verb, kind, subresource, namespace, name, contentType, labelSelector, fieldSelector } = call;
+  const { verb, kind, subresource, namespace, name, contentType, labelSelector, fieldSelector, unhurried } = call;
   const view = call.nameOnly ? 'name' : call.view;
   const { group, version, resource } = kind;
   const options = {
@@ -75,7 +77,7 @@ export function toWire(call: ApiCall, term?: string): Call {
     ...(view && { view }),
   };
   const body = call.body === undefined ? undefined : Buffer.from(stringifyJson(call.body));
-  return { verb, group, version, resource, subresource, namespace, name, options, body, contentType, term };
+  return { verb, group, version, resource, subresource, namespace, name, options, body, contentType, term, unhurried };
 }
 
 const at = ({ namespace, name }: Partial<ObjectRef>): Partial<ObjectRef> => ({ namespace, name });

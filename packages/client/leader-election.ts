@@ -9,6 +9,7 @@ import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import { flag, type FlagValues } from '#process/flags';
 import type { ProcessContext } from '#process/run';
+import { untilTickMs } from '#process/tick';
 import type { Client } from './client.ts';
 
 export const leaderElectionFlags = {
@@ -77,6 +78,7 @@ class Candidate {
     let current = false;
     while (!signal.aborted) {
       const startedMs = clock.monotonicMs();
+      const renewInMs = untilTickMs(clock.nowMs(), this.#stepMs);
       try {
         await this.#step(current);
         current = this.#term !== undefined;
@@ -84,7 +86,7 @@ class Candidate {
         current = false;
         log[hasReason(error, 'Conflict', 'AlreadyExists') ? 'debug' : 'warn'](`leader election: ${messageOf(error)}`);
       }
-      const stepMs = current ? this.#stepMs : Math.min(this.#stepMs, CANDIDATE_STEP_MS);
+      const stepMs = current ? renewInMs : Math.min(this.#stepMs, CANDIDATE_STEP_MS);
       await sleep(clock, startedMs + stepMs - clock.monotonicMs(), signal);
     }
     await this.#resign();
@@ -97,7 +99,7 @@ class Candidate {
   /** `current` says that the last step wrote the Lease, which saves reading it. */
   async #step(current: boolean): Promise<void> {
     const { clock, host } = this.#context;
-    const settings = { timeoutMs: this.#stepMs * 2 };
+    const settings = { timeoutMs: this.#stepMs * 2, unhurried: current };
     if (!current) this.#observe(await this.#client.find(Lease, this.#ref, settings));
     if (!this.#seen) {
       return this.#observe(await this.#client.create(Lease, { metadata: this.#ref, spec: this.#claim() }, settings));

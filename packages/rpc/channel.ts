@@ -33,8 +33,15 @@ export function dial(address: string, { ca, cert, key }: TlsIdentity, serverName
 /** A request is far smaller than a list's reply may be. */
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 
+/** A server looks for silent peers only to free their streams, which can wait. */
+const SERVER_KEEPALIVE_MS = 30_000;
+
 export const createRpcServer = (): Server =>
-  new Server({ ...CHANNEL_OPTIONS, 'grpc.max_receive_message_length': MAX_REQUEST_BYTES });
+  new Server({
+    ...CHANNEL_OPTIONS,
+    'grpc.max_receive_message_length': MAX_REQUEST_BYTES,
+    'grpc.keepalive_time_ms': SERVER_KEEPALIVE_MS,
+  });
 
 class MutualTls extends ServerCredentials {
   constructor(identity: Reloadable<TlsIdentity>) {

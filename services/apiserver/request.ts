@@ -47,6 +47,8 @@ export interface ApiRequest extends Attributes {
   readonly userAgent: string;
   /** A leader's term. The request's write commits only while that lasts. */
   readonly term?: string;
+  /** Nobody waits for the write, as for the renewal of a Lease. */
+  readonly unhurried?: boolean;
   /** Sent back as Warning headers. */
   readonly warnings: Set<string>;
   /** More headers for the reply, whether it succeeds or not. */

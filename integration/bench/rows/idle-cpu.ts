@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Row, timeMs } from '../row.ts';
 
-/** Within this, V8 has shrunk each process's heap, which it does once. */
-const SETTLE_MS = 40_000;
+/** Past the start, whose last work is that V8 shrinks most of the heaps. */
+const SETTLE_MS = 15_000;
 const WINDOW_MS = 20_000;
 const MS_PER_TICK = 10;
 

@@ -60,7 +60,7 @@ export class HostAgent {
     const process: SupervisedProcess = new SupervisedProcess({
       plan,
       enclosure,
-      env: environmentOf(plan.name, env),
+      env: { ...environmentOf(plan.name, env), ...plan.env },
       logFile: logs === 'files' ? join(folder, 'logs', `${plan.name}.log`) : undefined,
       clock,
       onCrash: (how) => onCrash(process, how),

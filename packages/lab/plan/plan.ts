@@ -10,7 +10,7 @@ import { kubelet } from './processes/kubelet.ts';
 import { nats } from './processes/nats.ts';
 import { scheduler } from './processes/scheduler.ts';
 import type { Flags, Recipe } from './recipe.ts';
-import type { Host, Site } from './site.ts';
+import { type Host, hostsRunning, type Site } from './site.ts';
 
 const recipes: Record<ProcessName, Recipe> = {
   nats,
@@ -27,6 +27,7 @@ const recipes: Record<ProcessName, Recipe> = {
 export interface ProcessPlan {
   readonly name: ProcessName;
   readonly command: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
   /** Where `/readyz` is served. etcd, NATS and containerd have none: those who need them tell when they are ready. */
   readonly healthAddress: string | undefined;
 }
@@ -44,13 +45,19 @@ export function mergeArguments(flags: Flags, userArguments: readonly string[]): 
   return [...kept.map(([name, value]) => `--${name}=${value}`), ...userArguments];
 }
 
+/** NATS and a lone etcd never need a second core, and Go's search for work to give it costs a fifth of their time. */
+function environmentOf(name: ProcessName, site: Site): ProcessPlan['env'] {
+  const isLight = name === 'nats' || (name === 'etcd' && hostsRunning(site, 'etcd').length === 1);
+  return isLight ? { GOMAXPROCS: '1' } : undefined;
+}
+
 /** Everything that one host runs and needs, as data. */
 export function planHost(host: Host, site: Site, bootId?: string): HostPlan {
   const files = new HostFiles(host.home);
   const processes = host.processes.map((name) => {
     const args = mergeArguments(recipes[name]({ host, site, files, bootId }), site.spec.args[name] ?? []);
     const healthAddress = args.findLast((arg) => arg.startsWith('--health-address='))?.split('=')[1] || undefined;
-    return { name, command: [...site.commands[name], ...args], healthAddress };
+    return { name, command: [...site.commands[name], ...args], env: environmentOf(name, site), healthAddress };
   });
   return { name: host.name, processes, files: files.planned };
 }

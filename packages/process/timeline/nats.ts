@@ -16,7 +16,9 @@ export interface NatsLink {
 }
 
 const CONNECT_TIMEOUT_MS = 2000;
-const PING_INTERVAL_MS = 5000;
+/** A reader notices a silent server by its pings. A writer does by its flush, and spares an idle lab the pings. */
+const PING_INTERVAL_MS = { reader: 5000, writer: 120_000 };
+const FLUSH_TIMEOUT_MS = 10_000;
 
 const STREAM = 'timeline';
 /** Past either limit, the oldest records go. */
@@ -24,8 +26,8 @@ const MAX_STREAM_BYTES = 256 * 1024 * 1024;
 const MAX_RECORD_AGE_MS = 7 * 86_400_000;
 
 /** A connection does not reconnect: the library would drop what is published meanwhile without saying so. */
-function open({ servers, ...tls }: NatsAccess): Promise<NatsConnection> {
-  const timing = { timeout: CONNECT_TIMEOUT_MS, pingInterval: PING_INTERVAL_MS };
+function open({ servers, ...tls }: NatsAccess, role: 'reader' | 'writer' = 'reader'): Promise<NatsConnection> {
+  const timing = { timeout: CONNECT_TIMEOUT_MS, pingInterval: PING_INTERVAL_MS[role] };
   // The library's own resolver skips /etc/hosts, and would wait for a name server that may be out of reach.
   return connect({ servers, tls, reconnect: false, resolve: false, ...timing });
 }
@@ -73,17 +75,18 @@ export async function* readTimeline(
 }
 
 export async function connectToNats(access: NatsAccess): Promise<NatsLink> {
-  const connection = await open(access);
+  const connection = await open(access, 'writer');
   // A flush that is under way when the connection closes is never answered.
   let failFlush: ((error: Error) => void) | undefined;
   void connection.closed().then(() => failFlush?.(new Error('the NATS connection closed')));
   return {
     async publish(subject, payloads) {
       for (const payload of payloads) connection.publish(subject, payload);
+      const timer = setTimeout(() => failFlush?.(new Error('NATS does not answer')), FLUSH_TIMEOUT_MS);
       await new Promise<void>((resolve, reject) => {
         failFlush = reject;
         connection.flush().then(resolve, reject);
-      });
+      }).finally(() => clearTimeout(timer));
     },
     close: () => connection.close(),
   };

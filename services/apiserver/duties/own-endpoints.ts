@@ -90,6 +90,7 @@ export class OwnEndpoints {
     const configuration = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...draft };
     return this.#api.client.patch(kind, draft.metadata, configuration, {
       type: 'apply',
+      unhurried: this.#published !== '',
       options: { fieldManager: 'apiserver', force: 'true' },
     });
   }

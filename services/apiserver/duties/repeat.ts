@@ -1,6 +1,6 @@
-import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { ProcessContext } from '#process/run';
+import { sleepUntilTick } from '#process/tick';
 
 /** Does a duty after each pause until the process stops. One that fails is simply due again. */
 export async function repeat(
@@ -8,7 +8,8 @@ export async function repeat(
   pauseMs: number,
   duty: () => Promise<void>,
 ): Promise<void> {
-  for (await sleep(clock, pauseMs, signal); !signal.aborted; await sleep(clock, pauseMs, signal)) {
+  const pause = (): Promise<void> => sleepUntilTick(clock, pauseMs, signal);
+  for (await pause(); !signal.aborted; await pause()) {
     await duty().catch((error: unknown) => log.warn(`${duty.name}: ${messageOf(error)}`));
   }
 }

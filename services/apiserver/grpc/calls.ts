@@ -35,7 +35,15 @@ export function requestOf(call: Call, user: User): ApiRequest {
   // Discovery is authorized as it is over REST.
   const action = verb === 'discover' ? { verb: 'get', path: '/apis', resource: '' } : { verb, path: '' };
   const origin = { user, userAgent: agentOf(user), term: call.term || undefined, bodyBytes: call.body?.length };
-  return { ...target, ...action, ...origin, options, warnings: new Set(), replyHeaders: {} };
+  return {
+    ...target,
+    ...action,
+    ...origin,
+    unhurried: call.unhurried ?? false,
+    options,
+    warnings: new Set(),
+    replyHeaders: {},
+  };
 }
 
 export function resourceFor({ catalog }: Apiserver, request: ApiRequest): Resource {

@@ -93,6 +93,8 @@ export interface ResourceTraits<T extends KubeObject> {
   readonly custom?: boolean;
   /** Sent with every request, for a deprecated kind. */
   readonly deprecation?: string;
+  /** Its writes go through even when etcd is full. */
+  readonly essential?: boolean;
 
   /** Changes the object in place. Runs on every write, also on what a patch or a webhook made. */
   applyDefaults?(object: T): void;

@@ -3,7 +3,6 @@ import { conflict, notFound } from '#api/errors';
 import type { Writer } from '#api/fields/managers';
 import type { KubeObject } from '#api/kind';
 import type { ObjectRef } from '#api/meta';
-import { NODE_LEASE_NAMESPACE } from '#api/node-lease';
 import { toTime } from '#api/time';
 import type { AdmissionRequest } from '../pipeline.ts';
 import type { ApiRequest } from '../request.ts';
@@ -25,17 +24,15 @@ export function contextOf({ api }: Resource, request: ApiRequest, dryRun: boolea
 }
 
 export function transact<R>(
-  { kind }: Resource,
+  { definition }: Resource,
   context: RequestContext,
   attempt: (context: WriteContext) => Promise<R>,
 ): Promise<R> {
   const { api, request, dryRun } = context;
-  // A full etcd must not cost nodes their leases, nor stop the deletions that would make room.
-  const essential = kind.resource === 'leases' || request.verb.startsWith('delete');
-  // Nodes renew on the same tick.
-  const unhurried =
-    kind.resource === 'leases' && request.namespace === NODE_LEASE_NAMESPACE && request.verb === 'patch';
-  return api.storage.transact({ dryRun, term: request.term, essential, unhurried }, (transaction) =>
+  const { term, unhurried } = request;
+  // A full etcd must not stop the deletions that would make room.
+  const essential = definition.essential || request.verb.startsWith('delete');
+  return api.storage.transact({ dryRun, term, essential, unhurried }, (transaction) =>
     attempt({ ...context, transaction }),
   );
 }

@@ -1,7 +1,7 @@
 import { ApiError } from '#api/errors';
-import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
 import type { ProcessContext } from '#process/run';
+import { sleepUntilTick } from '#process/tick';
 import type { Etcd } from './etcd.ts';
 import type { Replica } from './replica.ts';
 import type { Transaction } from './transaction.ts';
@@ -62,7 +62,7 @@ export class Upkeep {
       } catch (error) {
         log.warn(`etcd's upkeep failed: ${messageOf(error)}`);
       }
-      await sleep(clock, MEASURE_EVERY_MS, signal);
+      await sleepUntilTick(clock, MEASURE_EVERY_MS, signal);
     }
   }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { toUnits } from '#api/quantity';
-import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
+import { sleepUntilTick } from '#process/tick';
 import { logFileOf } from '../containers/container-config.ts';
 import type { NodeContext } from '../context.ts';
 import { type LogLimits, rotateLog } from '../logs/rotation.ts';
@@ -60,7 +60,7 @@ export class Housekeeper {
     const { clock, log, signal } = context;
     const warn = (error: unknown): void => log.warn(`housekeeping failed: ${messageOf(error)}`);
     while (!signal.aborted) {
-      await sleep(clock, settings.periodMs, signal);
+      await sleepUntilTick(clock, settings.periodMs, signal);
       await this.#relieveShortage().catch(warn);
       await this.#enforceStorageLimits().catch(warn);
       await this.#rotateLogs().catch(warn);

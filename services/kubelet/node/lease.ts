@@ -6,6 +6,7 @@ import { unlessRefused } from '#client/client';
 import { type Backoff, backoffMs } from '#process/backoff';
 import { sleep } from '#process/clock';
 import { messageOf } from '#process/errors';
+import { untilTickMs } from '#process/tick';
 import type { NodeContext } from '../context.ts';
 
 export type Timing = 'fast' | 'upstream';
@@ -16,10 +17,6 @@ const UPSTREAM_LEASE_SECONDS = 50;
 const NODES_PER_LEASE_SECOND = 20;
 /** The cluster is counted again after this many renewals. */
 const RENEWALS_PER_COUNT = 40;
-/** Nodes renew on the same ticks, so that their writes share etcd's commits. */
-const TICK_MS = 500;
-/** A timer may fire this much before its tick. */
-const TIMER_SLACK_MS = 20;
 const RETRY: Backoff = { firstMs: 10, maxMs: 100 };
 /** Misses in a row, beyond two, lengthen the timeout up to this many times: a slow answer is better than none. */
 const MAX_PATIENCE = 8;
@@ -31,10 +28,6 @@ export function leaseSeconds(timing: Timing, nodeCount: number): number {
     Math.max(SHORTEST_LEASE_SECONDS, Math.ceil(nodeCount / NODES_PER_LEASE_SECOND)),
   );
 }
-
-/** How long to wait for the next renewal: about `intervalMs`, up to a tick of the wall clock. */
-export const untilRenewalMs = (nowMs: number, intervalMs: number): number =>
-  Math.floor((nowMs + intervalMs + TIMER_SLACK_MS) / TICK_MS) * TICK_MS - nowMs;
 
 export interface LeaseOptions {
   readonly context: NodeContext;
@@ -67,7 +60,7 @@ export class NodeLease {
     for (let misses = 0, renewals = 0; !signal.aborted;) {
       const seconds = leaseSeconds(timing, this.#nodeCount);
       const intervalMs = (seconds * 1000) / NODE_RENEWALS_PER_LEASE;
-      const nextAtMs = clock.monotonicMs() + untilRenewalMs(clock.nowMs(), intervalMs);
+      const nextAtMs = clock.monotonicMs() + untilTickMs(clock.nowMs(), intervalMs);
       const node = currentNode();
       try {
         // When the timeout passes the client moves to another apiserver, with most of the lease still to run.
@@ -87,7 +80,8 @@ export class NodeLease {
     const spec = { holderIdentity: name, leaseDurationSeconds, renewTime: toMicroTime(clock.nowMs()) };
     const lease = { metadata: { namespace: NODE_LEASE_NAMESPACE, name, ownerReferences }, spec };
     // A patch needs no version, so a renewal whose reply was lost does not make the next one conflict.
-    const renewed = await unlessRefused(client.patch(Lease, lease.metadata, lease, { timeoutMs }), 'NotFound');
+    const settings = { timeoutMs, unhurried: this.isHeld, nameOnly: true };
+    const renewed = await unlessRefused(client.patch(Lease, lease.metadata, lease, settings), 'NotFound');
     if (renewed === undefined) await client.create(Lease, lease, { timeoutMs });
     const wasHeld = this.isHeld;
     this.#heldUntilMs = clock.monotonicMs() + leaseDurationSeconds * 1000;

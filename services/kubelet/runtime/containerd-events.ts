@@ -1,6 +1,7 @@
 // How the kubelet learns that a container has exited: containerd's events for speed, and a slow relist for safety.
 import { type Backoff, backoffMs } from '#process/backoff';
 import { type Clock, sleep } from '#process/clock';
+import { sleepUntilTick } from '#process/tick';
 import { openServerStream } from '#rpc/calls';
 import { containerd } from '#rpc/generated/containerd';
 import { runtime } from '#rpc/generated/cri';
@@ -18,7 +19,7 @@ const subscribe = defineMethod(
 
 const EXIT_TOPIC = '/tasks/exit';
 const TOPICS = [EXIT_TOPIC, '/images/create', '/images/update'];
-const RELIST_PERIOD_MS = 5000;
+const RELIST_PERIOD_MS = 10_000;
 const RESUBSCRIBE_PAUSE_MS = 200;
 /** An exit is announced before it is recorded, so the relist is repeated until it shows. */
 const CONFIRMATION: Backoff = { firstMs: 10, maxMs: 250 };
@@ -70,7 +71,7 @@ class ContainerdWatcher {
   async relistSlowly(): Promise<void> {
     const { clock, signal } = this.#options;
     while (!signal.aborted) {
-      await sleep(clock, RELIST_PERIOD_MS, signal);
+      await sleepUntilTick(clock, RELIST_PERIOD_MS, signal);
       await this.#relist();
     }
   }

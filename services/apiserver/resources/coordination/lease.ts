@@ -5,6 +5,8 @@ import { ageColumn, textColumn } from '../columns.ts';
 import { checking } from '../validation/field.ts';
 
 export const leases = defineResource(Lease, {
+  // A full etcd must not make nodes and leaders look dead.
+  essential: true,
   createOnUpdate: true,
   updateNeedsVersion: true,
   applyDefaults({ spec }) {
