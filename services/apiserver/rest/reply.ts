@@ -1,4 +1,5 @@
-import type { OutgoingHttpHeaders } from 'node:http';
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { Http2ServerResponse } from 'node:http2';
 import { Readable, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { constants, createGzip } from 'node:zlib';
@@ -71,6 +72,16 @@ export function drained(response: Writable): Promise<void> {
   });
 }
 
+function sendWhole(response: ServerResponse, code: number, headers: OutgoingHttpHeaders, body: Uint8Array): void {
+  if (!(response instanceof Http2ServerResponse)) return void response.writeHead(code, headers).end(body);
+  // Through `response`, Node would hold the stream open for trailers, and end it a turn later in a packet of its own.
+  const { stream } = response;
+  if (stream.destroyed || stream.closed) return;
+  stream.respond({ ...headers, ':status': code });
+  // Node has already ended a reply that may have no body, as that to a HEAD.
+  if (!stream.writableEnded) stream.end(body);
+}
+
 export function sendReply(
   { incoming, response }: HttpExchange,
   request: ApiRequest | undefined,
@@ -83,9 +94,9 @@ export function sendReply(
   const headers = Object.assign(headersFor(request, reply.contentType), reply.headers);
   if (gzip) Object.assign(headers, { 'content-encoding': 'gzip', vary: 'Accept-Encoding' });
   else headers['content-length'] = bytes;
-  response.writeHead(code, headers);
-  if (!gzip && bytes <= CHUNK_BYTES) return void response.end(joined(pieces));
+  if (!gzip && bytes <= CHUNK_BYTES) return sendWhole(response, code, headers, joined(pieces));
 
+  response.writeHead(code, headers);
   const source = Readable.from(inChunks(pieces), { highWaterMark: 1 });
   const sent = gzip
     ? pipeline(source, createGzip({ level: constants.Z_BEST_SPEED, chunkSize: CHUNK_BYTES }), response)
