@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
-import { connect as connectHttp2 } from 'node:http2';
+import { connect as connectHttp2, constants as http2Constants } from 'node:http2';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
@@ -140,6 +141,16 @@ describe('writes', () => {
     );
   });
 
+  test('a write that asks for the name alone gets that, and a refusal in full', async () => {
+    const { namespace, list } = await workspace();
+    const create = (metadata) =>
+      cluster.client.create(ConfigMap, { metadata: { namespace, ...metadata }, data: { a: 'b' } }, { nameOnly: true });
+    const reply = await create({ generateName: 'short-' });
+    const { items } = await list();
+    expect([reply, items[0].data]).toEqual([{ metadata: { name: items[0].metadata.name } }, { a: 'b' }]);
+    await expect(create(reply.metadata)).rejects.toMatchObject({ reason: 'AlreadyExists' });
+  });
+
   test('a deposed leader writes nothing', async () => {
     const { namespace } = await workspace();
     const metadata = { namespace: 'kube-system', name: 'boss' };
@@ -233,6 +244,24 @@ describe('reads', () => {
     expect((await as('PartialObjectMetadataList')).items).toEqual([
       { kind: 'PartialObjectMetadata', apiVersion: 'meta.k8s.io/v1', metadata: items[0].metadata },
     ]);
+  });
+
+  test('over HTTP/2 a reply without a body ends, as does one to a request that was not read or was given up', async () => {
+    const { path } = await workspace();
+    const session = connectHttp2(cluster.url, readKubeconfig(cluster.kubeconfig));
+    onTestFinished(() => session.destroy());
+    async function ask(sent, body?: string) {
+      const stream = session.request(sent, { endStream: false }).end(body);
+      const [[headers], reply] = await Promise.all([once(stream, 'response'), text(stream)]);
+      return { code: headers[':status'], etag: headers.etag, reply };
+    }
+    session.request({ ':path': path }).close(http2Constants.NGHTTP2_CANCEL);
+    const document = '/openapi/v3/apis/coordination.k8s.io/v1';
+    const { etag } = await ask({ ':path': document });
+    expect(await ask({ ':path': document, 'if-none-match': etag })).toMatchObject({ code: 304, reply: '' });
+    expect(await ask({ ':path': path, ':method': 'HEAD' })).toMatchObject({ code: 200, reply: '' });
+    const refused = await ask({ ':path': '/api/v1/nothings', ':method': 'POST' }, 'x'.repeat(100_000));
+    expect(JSON.parse(refused.reply)).toMatchObject({ code: 404 });
   });
 });
 

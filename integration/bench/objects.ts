@@ -1,5 +1,5 @@
 // The objects that the rows send.
-import type { Node, Pod } from '#api/types';
+import type { Deployment, Node, Pod } from '#api/types';
 import { HELLO_IMAGE } from '#lab/images/builtin';
 import { until } from '../support/until.ts';
 import { type Client, request } from './client/client.ts';
@@ -51,6 +51,14 @@ export const deployment = (name: string, replicas: number, podSpec: object = sma
     template: { metadata: { labels: { app: name } }, spec: podSpec },
   },
 });
+
+/** Creates a Deployment, and resolves when all its pods are Ready. */
+export async function rollOut(client: Client, name: string, replicas: number): Promise<void> {
+  const path = `${DEPLOYMENTS}?fieldSelector=metadata.name%3D${name}`;
+  const rollout = await client.watch<Deployment>(path, ({ status }) => status?.readyReplicas === replicas);
+  await client.call('POST', DEPLOYMENTS, deployment(name, replicas));
+  await rollout.done;
+}
 
 export const isReady = ({ status }: Pod): boolean =>
   status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') ?? false;

@@ -16,6 +16,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { findOnPath } from '#lab/programs/installed';
+import { connectToNats, type NatsAccess } from '#process/timeline/nats';
 import { attempt, type Cluster, PINNACE, startCluster, succeed } from '../../support/cluster.ts';
 import { until } from '../../support/until.ts';
 
@@ -155,6 +156,18 @@ describe('a running lab', () => {
     await cluster.kubectl('wait', '--for=condition=Ready', 'pod/unseen');
     await cluster.pinnace('chaos', 'start', 'lab/nats');
     await until('the record', async () => (await cluster.pinnace('why', 'pod/unseen')).includes('pod-bound'));
+  });
+
+  test('a writer of the timeline gives up on a NATS that stands still, so that it can connect anew', async () => {
+    const args = readFileSync(`/proc/${(await processOf('control-1/scheduler'))!.pid}/cmdline`, 'utf8').split('\0');
+    const [server, caFile, certFile, keyFile] = ['servers', 'cafile', 'certfile', 'keyfile'].map(
+      (name) => args.find((arg) => arg.startsWith(`--nats-${name}=`))!.split('=')[1]!,
+    );
+    const link = await connectToNats({ servers: [server], caFile, certFile, keyFile } as NatsAccess);
+    await cluster.pinnace('chaos', 'pause', 'lab/nats');
+    await expect(link.publish('timeline.control-1.scheduler', [])).rejects.toThrow('NATS does not answer');
+    await cluster.pinnace('chaos', 'resume', 'lab/nats');
+    await link.close();
   });
 
   test('timeline --follow prints the past and then what happens', async () => {

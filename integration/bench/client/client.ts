@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect as connectHttp2 } from 'node:http2';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import type { KubeObject } from '#api/kind';
 import type { ListMeta } from '#api/types';
 import { readKubeconfig } from '#client/kubeconfig';
 import { deferred } from '#process/deferred';
@@ -42,6 +43,21 @@ export function timeInParallel<T>(calls: readonly T[], send: (call: T) => Promis
 export interface Watch {
   /** Resolves when the watcher says that it has seen enough, and fails if the stream ends before. */
   readonly done: Promise<void>;
+}
+
+/** The server ended it. */
+class WatchEnded extends Error {}
+
+function watchOf(done: Promise<void>): Watch {
+  // Its failure belongs to whoever awaits it later.
+  done.catch(() => undefined);
+  return { done };
+}
+
+function resumedAt(path: string, resourceVersion: string): string {
+  const { pathname, searchParams } = new URL(path, 'https://localhost');
+  searchParams.set('resourceVersion', resourceVersion);
+  return `${pathname}?${searchParams.toString()}`;
 }
 
 /** The one client that drives both clusters, as their admin. */
@@ -135,12 +151,9 @@ export class Client {
         onHead: () => accepted.resolve(),
         onBody,
       })
-      .then(() => Promise.reject(new Error(`the watch of ${path} ended early`)));
+      .then(() => Promise.reject(new WatchEnded(`the watch of ${path} ended early`)));
     await Promise.race([accepted.promise, ended]);
-    const done = Promise.race([enough.promise, ended]);
-    // Its failure belongs to whoever awaits it later.
-    done.catch(() => undefined);
-    return { done };
+    return watchOf(Promise.race([enough.promise, ended]));
   }
 
   /**
@@ -163,24 +176,29 @@ export class Client {
       const lastEvent = tail.toString('latin1').split('\n').at(-2) ?? '';
       const [, reached] = /"resourceVersion":"(\d+)"/.exec(lastEvent) ?? [];
       if (!reached) throw error;
-      const { pathname, searchParams } = new URL(path, 'https://localhost');
-      searchParams.set('resourceVersion', reached);
-      const rest = await this.countEvents(`${pathname}?${searchParams.toString()}`, count - seen);
-      await rest.done;
+      return (await this.countEvents(resumedAt(path, reached), count - seen)).done;
     };
-    return { done: done.catch(resume) };
+    return watchOf(done.catch(resume));
   }
 
-  watch<T>(path: string, isEnough: (object: T, type: string) => boolean): Promise<Watch> {
+  /** Parses each event, and resumes likewise. */
+  async watch<T>(path: string, isEnough: (object: T, type: string) => boolean): Promise<Watch> {
     let partial = '';
-    return this.watchBytes(path, (bytes) => {
+    let reached: string | undefined;
+    const { done } = await this.watchBytes(path, (bytes) => {
       const lines = (partial + bytes.toString('latin1')).split('\n');
       partial = lines.pop() ?? '';
       return lines.some((line) => {
-        const { object, type } = JSON.parse(line) as { object: T; type: string };
+        const { object, type } = JSON.parse(line) as { object: T & KubeObject; type: string };
+        reached = object.metadata.resourceVersion;
         return isEnough(object, type);
       });
     });
+    const resume = async (error: unknown): Promise<void> => {
+      if (!(error instanceof WatchEnded) || !reached) throw error;
+      return (await this.watch(resumedAt(path, reached), isEnough)).done;
+    };
+    return watchOf(done.catch(resume));
   }
 
   close(): void {

@@ -1,22 +1,14 @@
 // Pinnace's own command line and dashboard, on a lab that has something in it.
-import type { Deployment } from '#api/types';
 import { until } from '../../support/until.ts';
 import { pinnace, type RunningPinnace } from '../contenders/pinnace.ts';
-import { deployment, DEPLOYMENTS } from '../objects.ts';
+import { rollOut } from '../objects.ts';
 import { medianOf, type Row, timeMs, type Trial } from '../row.ts';
 
-async function withPods(cluster: RunningPinnace, replicas: number): Promise<RunningPinnace> {
-  const rollout = await cluster.client.watch<Deployment>(
-    DEPLOYMENTS,
-    ({ status }) => status?.readyReplicas === replicas,
-  );
-  await cluster.client.call('POST', DEPLOYMENTS, deployment('web', replicas));
-  await rollout.done;
+async function largeLab({ startOf, scaled }: Trial): Promise<RunningPinnace> {
+  const cluster = await startOf(pinnace, scaled(20), ['--runtime', 'simulated']);
+  await rollOut(cluster.client, 'web', scaled(1000));
   return cluster;
 }
-
-const largeLab = async ({ startOf, scaled }: Trial): Promise<RunningPinnace> =>
-  withPods(await startOf(pinnace, scaled(20), ['--runtime', 'simulated']), scaled(1000));
 
 const query = (...args: string[]): Row => ({
   name: `${args[0]}-command`,
@@ -36,7 +28,8 @@ const change = (name: string, timed: string[], before?: string[]): Row => ({
   needsRoot: true,
   peer: 'none',
   async measure({ startOf, scaled }) {
-    const cluster = await withPods(await startOf(pinnace, 3), scaled(12));
+    const cluster = await startOf(pinnace, 3);
+    await rollOut(cluster.client, 'web', scaled(12));
     if (before) await cluster.pinnace(...before);
     return timeMs(() => cluster.pinnace(...timed));
   },

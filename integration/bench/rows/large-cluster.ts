@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Deployment, Node } from '#api/types';
+import type { Node } from '#api/types';
 import { MERGE_PATCH, request } from '../client/client.ts';
 import { pinnace } from '../contenders/pinnace.ts';
-import { deployment, DEPLOYMENTS, NODES, PODS } from '../objects.ts';
+import { NODES, PODS, rollOut } from '../objects.ts';
 import { expectCount, type Row } from '../row.ts';
 
 const DEPLOYMENT_COUNT = 30;
@@ -22,13 +22,7 @@ export const largeCluster: Row = {
       if (spec?.taints?.length) lost.add(metadata.name);
       return false;
     });
-    for (let index = 0; index < DEPLOYMENT_COUNT; index++) {
-      const name = `web-${index}`;
-      const path = `${DEPLOYMENTS}?fieldSelector=metadata.name%3D${name}`;
-      const rollout = await client.watch<Deployment>(path, ({ status }) => status?.readyReplicas === replicas);
-      await client.call('POST', DEPLOYMENTS, deployment(name, replicas));
-      await rollout.done;
-    }
+    for (let index = 0; index < DEPLOYMENT_COUNT; index++) await rollOut(client, `web-${index}`, replicas);
     const pods = await client.list<{ metadata: { name: string } }>(`${PODS}?limit=${replicas}`);
     const calls = pods.flatMap(({ metadata: { name } }) => [
       request('GET', `${PODS}/${name}`),

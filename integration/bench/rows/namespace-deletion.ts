@@ -24,7 +24,7 @@ export const namespaceDeletion: Row = {
     await client.load([...configMaps, ...podCreations('pod', scaled(1000), `${DOOMED}/pods`)], 201);
     const deletion = await client.watch(NAMESPACES, (_, type) => type === 'DELETED');
     const tookMs = await timeMs(() => Promise.all([client.call('DELETE', DOOMED), deletion.done]));
-    for (const kind of ['pods', 'configmaps']) expectCount(kind, (await client.list(`${DOOMED}/${kind}`)).length, 0);
+    for (const kind of ['pods', 'configmaps']) expectCount(kind, await client.count(`${DOOMED}/${kind}`), 0);
     return tookMs / 1000;
   },
 };

@@ -33,7 +33,7 @@ const installRow = (name: 'kubectl' | 'helm', verb: string, argsFor: (chart: str
     const { client } = await start();
     const [tool, chart] = [await toolFor(name, client), writeChart(client, scaled(100))];
     const tookMs = await timeMs(() => tool(verb, ...argsFor(chart)));
-    expectCount('Deployments', (await client.list(DEPLOYMENTS)).length, scaled(100));
+    expectCount('Deployments', await client.count(DEPLOYMENTS), scaled(100));
     return tookMs;
   },
 });

@@ -17,6 +17,15 @@ export function decodeText(bytes: Uint8Array): string {
   return utf8.decode(bytes);
 }
 
+/** A value that is still in its JSON form. */
+export class JsonText {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
 export function parseJson(input: Uint8Array | string): unknown {
   const text = typeof input === 'string' ? input : decodeText(input);
   const value: unknown = JSON.parse(text);

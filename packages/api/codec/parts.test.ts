@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { metadataOf, parseWithoutManagedFields, upToMetadata } from './parts.ts';
+import { JsonText } from './json.ts';
+import { metadataOf, parseAroundFieldSets, parseWithoutManagedFields, upToMetadata } from './parts.ts';
 
 const text = fc.string({ unit: fc.constantFrom('"', '\\', '[', ']', '}', ',"managedFields":[', 'é', 'a') });
 const list = fc.array(fc.record({ manager: text, fieldsV1: fc.dictionary(text, fc.array(fc.array(text))) }));
@@ -19,6 +20,20 @@ test("only the object's own managedFields are left out, whatever its strings and
         const expected = JSON.stringify({ ...object, metadata: { ...own, managedFields: undefined } });
         expect(JSON.stringify(parseWithoutManagedFields(Buffer.from(JSON.stringify(object))))).toBe(expected);
       }
+    }),
+  );
+});
+
+test("only the object's own sets of fields stay text, and nothing is lost", () => {
+  const asValue = (_, value) => (value instanceof JsonText ? JSON.parse(value.text) : value);
+  fc.assert(
+    fc.property(metadata, fc.option(fc.record({ metadata })), (own, template) => {
+      const json = JSON.stringify({ metadata: own, template });
+      const parsed: any = parseAroundFieldSets(Buffer.from(json));
+      expect(JSON.stringify(parsed, asValue)).toBe(json);
+      expect(JSON.stringify(parsed.template)).toBe(JSON.stringify(template));
+      const spared = (parsed.metadata.managedFields ?? []).filter(({ fieldsV1 }) => fieldsV1 instanceof JsonText);
+      expect(spared).toHaveLength(template?.metadata.managedFields?.length ? 0 : (own.managedFields?.length ?? 0));
     }),
   );
 });

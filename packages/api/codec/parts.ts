@@ -1,6 +1,6 @@
 // Parts of the compact JSON that the apiserver writes, had without parsing the rest.
 import type { JsonObject } from '../json-value.ts';
-import { decodeText, parseJson, stringifyJson } from './json.ts';
+import { decodeText, JsonText, parseJson, stringifyJson } from './json.ts';
 import { endOfNested } from './scan.ts';
 
 /** A quote inside a string is escaped, so in compact JSON this can only be a key. */
@@ -20,6 +20,27 @@ export function parseWithoutManagedFields(json: Uint8Array): unknown {
   // The list that was cut belonged to something within the object, such as a template.
   if (key >= 0 && value.metadata?.managedFields !== 0) value = parseJson(text) as Shown;
   if (value.metadata?.managedFields !== undefined) value.metadata.managedFields = undefined;
+  return value;
+}
+
+const FIELD_SET_KEY = ',"fieldsV1":';
+
+/** Parses an object, but leaves the sets of fields in its managedFields as `JsonText`, which is how protobuf has them. */
+export function parseAroundFieldSets(json: Uint8Array): unknown {
+  const text = decodeText(json);
+  const sets: string[] = [];
+  let [shortened, end] = ['', 0];
+  for (let key = 0; (key = text.indexOf(`${FIELD_SET_KEY}{`, end)) >= 0;) {
+    const start = key + FIELD_SET_KEY.length;
+    shortened += `${text.slice(end, start)}0`;
+    end = endOfNested(text, start);
+    sets.push(text.slice(start, end));
+  }
+  const value = parseJson(shortened + text.slice(end)) as { metadata?: { managedFields?: { fieldsV1?: unknown }[] } };
+  const entries = value.metadata?.managedFields?.filter(({ fieldsV1 }) => fieldsV1 === 0) ?? [];
+  // One that was cut belonged to something within the object.
+  if (entries.length !== sets.length) return parseJson(text);
+  for (const [index, entry] of entries.entries()) entry.fieldsV1 = new JsonText(sets[index] ?? '');
   return value;
 }
 

@@ -2,7 +2,7 @@
 import { isObject, type JsonObject } from '../json-value.ts';
 import { remember } from '../remember.ts';
 import { addField, type ObjectSchema, type Schema, structOf } from '../schema/schema.ts';
-import { parseJson, stringifyJson } from './json.ts';
+import { JsonText, parseJson, stringifyJson } from './json.ts';
 
 export interface Wrapper {
   message: ObjectSchema;
@@ -29,7 +29,7 @@ function timeWrapper(withMicros: boolean): Wrapper {
 
 const rawJson: Wrapper = {
   message: structOf({ raw: { type: 'string', number: [1] } }),
-  wrap: (value) => ({ raw: stringifyJson(value) }),
+  wrap: (value) => ({ raw: value instanceof JsonText ? value.text : stringifyJson(value) }),
   unwrap: ({ raw }) => (typeof raw === 'string' && raw !== '' ? parseJson(raw) : null),
 };
 

@@ -1,27 +1,36 @@
 import protobuf, { type Writer } from 'protobufjs/minimal.js';
 import type { JsonObject } from '../json-value.ts';
 import type { ObjectSchema, Schema } from '../schema/schema.ts';
-import { type Layout, layoutOf, WIRE, wireTypeOf } from './layout.ts';
+import { WIRE, wireTypeOf } from './layout.ts';
 import { wrapperOf } from './wrappers.ts';
 
 const STRING: Schema = { type: 'string' };
 
+/** Its buffer has grown already, which a new one's would have to do five times for a pod. */
+let spareWriter: Writer | undefined;
+
 /** Writes an object that `normalize` has checked as a protobuf message. */
 export function writeMessage(schema: ObjectSchema, object: object): Uint8Array {
-  const writer = protobuf.Writer.create();
-  writeFields(writer, layoutOf(schema), object as JsonObject);
-  return writer.finish();
+  // It is taken out while in use, so that a failure does not leave it half written.
+  const writer = spareWriter ?? protobuf.Writer.create();
+  spareWriter = undefined;
+  writeFields(writer, schema, object as JsonObject);
+  const message = writer.finish();
+  spareWriter = writer.reset();
+  return message;
 }
 
-function writeFields(writer: Writer, layout: Layout, object: JsonObject): void {
-  for (const [number, place] of layout) {
-    if (place instanceof Map) {
-      writeFields(open(writer, number), place, object);
-      writer.ldelim();
-    } else {
-      const value = object[place.name];
-      if (value !== undefined && value !== null) writeField(writer, number, place.schema, value);
-    }
+/** An object sets few of its type's fields, so this goes through what it has. Readers take fields in any order. */
+function writeFields(writer: Writer, { fields }: ObjectSchema, object: JsonObject): void {
+  for (const key in object) {
+    const field = fields.get(key);
+    const value = object[key];
+    if (!field || field.number.length === 0 || value === undefined || value === null) continue;
+    // A field that JSON has inline gets a message of its own around it. Readers merge those of one number.
+    const depth = field.number.length - 1;
+    for (let level = 0; level < depth; level++) open(writer, field.number[level] ?? 0);
+    writeField(writer, field.number[depth] ?? 0, field.schema, value);
+    for (let level = 0; level < depth; level++) writer.ldelim();
   }
 }
 
@@ -55,11 +64,11 @@ function writeValue(writer: Writer, number: number, schema: Schema, value: unkno
     case 'double':
       return writer.double(value as number);
     case 'object':
-      writeFields(writer.fork(), layoutOf(schema), value as JsonObject);
+      writeFields(writer.fork(), schema, value as JsonObject);
       return writer.ldelim();
     default: {
       const wrapper = wrapperOf(schema);
-      writeFields(writer.fork(), layoutOf(wrapper.message), wrapper.wrap(value));
+      writeFields(writer.fork(), wrapper.message, wrapper.wrap(value));
       return writer.ldelim();
     }
   }

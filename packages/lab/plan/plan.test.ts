@@ -32,6 +32,16 @@ test("a node gets no secret, nothing that opens etcd, and no other node's identi
   );
 });
 
+test('only a lone etcd is held to one core', () => {
+  const coresOf = (on: Site) =>
+    on.hosts
+      .flatMap((host) => planHost(host, on).processes.filter(({ name }) => name === 'etcd'))
+      .map(({ env }) => env);
+  expect(coresOf(site)).toEqual([undefined, undefined, undefined]);
+  const alone = hosts.filter(({ name }) => name !== 'control-2' && name !== 'control-3');
+  expect(coresOf({ ...site, hosts: alone })).toEqual([{ GOMAXPROCS: '1' }]);
+});
+
 test('a host knows the others by name, and never by address', () => {
   for (const host of hosts) {
     const addresses = JSON.stringify(planHost(host, site)).match(/192\.0\.2\.\d+/g);

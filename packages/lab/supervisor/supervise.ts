@@ -13,7 +13,8 @@ import { bootUntilReady } from './readiness.ts';
 import { keepCertificatesFresh } from './renewal.ts';
 import { serveVerbs } from './server.ts';
 import { openTimeline } from './timeline.ts';
-import { keepEntrancesOpen, keepLogsShort } from './upkeep.ts';
+import { keepEntrancesOpen } from './entrances.ts';
+import { keepLogsShort } from './logs.ts';
 import { labVerbs } from './verbs.ts';
 
 async function start(lab: Lab, progress: Progress): Promise<void> {

@@ -34,11 +34,11 @@ const ROW_OBJECTS = new Map<string, (json: Buffer) => Buffer[]>([
 /** What `kubectl get` prints. */
 export interface TableView {
   /** The table without its rows. */
-  readonly head: object;
+  readonly headOf: (metadata: ListMeta) => object;
   readonly rowOf: (json: Buffer) => Buffer;
 }
 
-export function tableView({ api, definition }: Resource, metadata: ListMeta, options: URLSearchParams): TableView {
+export function tableView({ api, definition }: Resource, options: URLSearchParams): TableView {
   const include = options.get('includeObject') || 'Metadata';
   const rowObject = ROW_OBJECTS.get(include);
   if (!rowObject) throw badRequest(`includeObject must be Metadata, Object or None, not "${include}"`);
@@ -52,11 +52,11 @@ export function tableView({ api, definition }: Resource, metadata: ListMeta, opt
   }));
   // A custom resource's column may show any field.
   const parse = definition.custom ? parseJson : parseWithoutManagedFields;
-  const nowMs = api.clock.nowMs();
   return {
-    head: { kind: 'Table', apiVersion: PARTIAL_OBJECT.apiVersion, metadata, columnDefinitions },
+    headOf: (metadata) => ({ kind: 'Table', apiVersion: PARTIAL_OBJECT.apiVersion, metadata, columnDefinitions }),
     rowOf(json) {
       const object = parse(json) as KubeObject;
+      const nowMs = api.clock.nowMs();
       const cells = stringifyJson(columns.map((column) => column.cell(object, nowMs)));
       return Buffer.concat([Buffer.from(`{"cells":${cells},"object":`), ...rowObject(json), CLOSES]);
     },

@@ -1,5 +1,5 @@
 import { parseJson } from '#api/codec/json';
-import { metadataOf } from '#api/codec/parts';
+import { metadataOf, parseAroundFieldSets } from '#api/codec/parts';
 import { encodeItem, envelopeAround, listAround, PROTOBUF_TYPE, watchFrameAround } from '#api/codec/protobuf';
 import { apiVersionOf, type Kind } from '#api/kind';
 import { remember } from '#api/remember';
@@ -7,7 +7,7 @@ import { type Schema, schemaNamed, schemaOf, structOf } from '#api/schema/schema
 import type { ObjectMeta } from '#api/types';
 import { type Listing, listingOf, listJson, type ListOutcome, type Outcome } from '../registry/outcome.ts';
 import type { Resource } from '../registry/resource.ts';
-import { metadataView, PARTIAL_LIST, PARTIAL_OBJECT, tableView } from '../registry/views.ts';
+import { metadataView, PARTIAL_LIST, PARTIAL_OBJECT, type TableView, tableView } from '../registry/views.ts';
 import type { HttpReply } from './exchange.ts';
 import { negotiate, type Presentation } from './negotiation.ts';
 import { mapWithPauses } from './pauses.ts';
@@ -34,6 +34,7 @@ export class Presenter {
   readonly #resource: Resource;
   readonly #options: URLSearchParams;
   readonly #wanted: Presentation;
+  #knownTable: TableView | undefined;
 
   constructor(resource: Resource, accept: string | undefined, options: URLSearchParams) {
     this.#resource = resource;
@@ -72,14 +73,18 @@ export class Presenter {
     return this.#wanted.encoding === 'protobuf' ? event.subarray(Uint32Array.BYTES_PER_ELEMENT) : event.toString();
   }
 
+  get #table(): TableView {
+    return (this.#knownTable ??= tableView(this.#resource, this.#options));
+  }
+
   /** A Status has no `kind`, and is shown as it is. */
   #showObject(json: Buffer, kind: Kind | undefined, isBookmark: boolean = false): Buffer {
     const { view } = this.#wanted;
     if (view === 'metadata' && kind) return metadataView(json);
     if (view !== 'table' || kind !== this.#resource.kind) return json;
     const { resourceVersion } = parse(metadataOf(json)) as ObjectMeta;
-    const { head, rowOf } = tableView(this.#resource, { resourceVersion }, this.#options);
-    return Buffer.concat(listJson({ head, key: 'rows', items: isBookmark ? [] : [rowOf(json)] }));
+    const items = isBookmark ? [] : [this.#table.rowOf(json)];
+    return Buffer.concat(listJson({ head: this.#table.headOf({ resourceVersion }), key: 'rows', items }));
   }
 
   async #showList(list: ListOutcome): Promise<Listing> {
@@ -89,10 +94,12 @@ export class Presenter {
         return listingOf(this.#resource, list);
       case 'metadata':
         return { head: { ...PARTIAL_LIST, metadata }, key: 'items', items: await mapWithPauses(items, metadataView) };
-      case 'table': {
-        const { head, rowOf } = tableView(this.#resource, metadata, this.#options);
-        return { head, key: 'rows', items: await mapWithPauses(items, rowOf) };
-      }
+      case 'table':
+        return {
+          head: this.#table.headOf(metadata),
+          key: 'rows',
+          items: await mapWithPauses(items, this.#table.rowOf),
+        };
     }
   }
 
@@ -117,7 +124,7 @@ export class Presenter {
   }
 
   #item(json: Buffer, kind: Kind | undefined): Uint8Array {
-    return remember(protobufItems, json, () => encodeItem(this.#schemaOf(kind), parse(json)));
+    return remember(protobufItems, json, () => encodeItem(this.#schemaOf(kind), parseAroundFieldSets(json) as object));
   }
 
   #schemaOf(kind: Kind | undefined): Schema {
