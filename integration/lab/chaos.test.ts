@@ -9,7 +9,7 @@ import type { Status } from '#lab/supervisor/protocol';
 import { check, checkers } from '../robustness/checkers.ts';
 import type { History } from '../robustness/history.ts';
 import { recordHistory } from '../robustness/run.ts';
-import { attempt, type Cluster, PINNACE, startCluster } from '../support/cluster.ts';
+import { attempt, type Cluster, PINNACE, startCluster, succeed } from '../support/cluster.ts';
 import { fetchText } from '../support/machine.ts';
 import { until } from '../support/until.ts';
 import { watchOverRest } from '../support/watch.ts';
@@ -45,6 +45,14 @@ async function arrivals(from: string, to: string, count = 1): Promise<number> {
   await onHost(from, `${busybox} ping -q -c ${count} -i 0.002 -W 1 ${addressOf(to)} || :`);
   return (await received()) - before;
 }
+
+test("no cable's ends can have the same index, which would keep it dead for up to a second", async () => {
+  const link = (await onHost('node-1', 'ip -json link show eth0')).trim();
+  const own = await succeed('ip', ['-json', 'link', 'show', 'type', 'veth']);
+  const farEnds = [...JSON.parse(link), ...JSON.parse(own)].map(({ link_index }) => link_index);
+  expect(farEnds).toHaveLength(2);
+  for (const index of farEnds) expect(index).toBeGreaterThan(2 ** 30);
+});
 
 test('a partition drops packets between the hosts that it names, one way if asked', async () => {
   await cluster.pinnace('chaos', 'partition', 'node-1', 'node-2');

@@ -20,6 +20,9 @@ export interface ConnectionOptions {
 const FIRST_DIAL_MS = 400;
 const MAX_DIAL_MS = 5000;
 const REDIAL_PAUSE_MS = 20;
+/** A process usually starts together with the apiserver, so its first dials do not back off. */
+const EAGER = { 'grpc.initial_reconnect_backoff_ms': 20, 'grpc.max_reconnect_backoff_ms': 20 };
+const EAGER_DIALS = 2;
 
 /** Keeps a session with one of the apiservers, and moves to the next when that one fails or falls silent. */
 export class Connection {
@@ -95,10 +98,12 @@ export class Connection {
   async #dialUntilAccepted(): Promise<Session> {
     const { addresses, clock } = this.#options;
     const { signal } = this.#closing;
+    const isFirstSession = this.#dials === 0;
     for (let tries = 0; !signal.aborted; tries++) {
       if (this.#dials > 0) await sleep(clock, REDIAL_PAUSE_MS, signal);
       const identity = this.#options.identity.current;
-      const channel = dial(addresses[this.#dials++ % addresses.length] ?? '', identity, APISERVER_NAME);
+      const pace = isFirstSession && tries < EAGER_DIALS ? EAGER : undefined;
+      const channel = dial(addresses[this.#dials++ % addresses.length] ?? '', identity, APISERVER_NAME, pace);
       const limitMs = Math.min(MAX_DIAL_MS, FIRST_DIAL_MS * 2 ** Math.floor(tries / addresses.length));
       try {
         await promisify(channel.waitForReady.bind(channel))(clock.nowMs() + limitMs);

@@ -25,8 +25,13 @@ export const CHANNEL_OPTIONS: ChannelOptions = {
 };
 
 /** The server must prove that it is `serverName`, whatever address it is found at. */
-export function dial(address: string, { ca, cert, key }: TlsIdentity, serverName: string): Client {
-  const options = { ...CHANNEL_OPTIONS, 'grpc.ssl_target_name_override': serverName };
+export function dial(
+  address: string,
+  { ca, cert, key }: TlsIdentity,
+  serverName: string,
+  more?: ChannelOptions,
+): Client {
+  const options = { ...CHANNEL_OPTIONS, ...more, 'grpc.ssl_target_name_override': serverName };
   return new Client(address, credentials.createSsl(ca, key, cert), options);
 }
 

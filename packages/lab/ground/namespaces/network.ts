@@ -12,6 +12,12 @@ import { collides, SUBNET_COUNT, subnetPrefix } from './subnets.ts';
 
 type Env = NodeJS.ProcessEnv;
 
+/**
+ * When both ends of a cable happen to have the same interface index, the kernel takes up to a second to let packets
+ * through. So the switch's ends have indexes that no other namespace counts up to.
+ */
+const FIRST_PORT_INDEX = 2 ** 30;
+
 const ip = (env: Env, enter: string[], commands: string[]): Promise<string> =>
   run([...enter, 'ip', '-batch', '-'], env, `${commands.join('\n')}\n`);
 export const nft = (env: Env, enter: string[], rules: string): Promise<string> =>
@@ -97,19 +103,12 @@ export class Switch {
   /** Makes the machine the lab's router, at the subnet's first address. */
   async connectMachine(link: string): Promise<void> {
     const env = this.#env;
-    await ip(
-      env,
-      [],
-      [
-        `link add ${link} type veth peer name machine netns ${this.#holder.pid}`,
-        `address add ${this.#prefix}.1/24 dev ${link}`,
-        `link set ${link} up`,
-      ],
-    );
+    const address = `${this.#prefix}.1`;
+    await this.#addCable('machine', address, `name ${link} netns ${process.pid}`);
     const [present] = await Promise.all([
       forwardRules(env),
       nft(env, [], machineRules(link, this.#prefix)),
-      this.#configure(['link set machine master lan up']),
+      ip(env, [], [`address add ${address}/24 dev ${link}`, `link set ${link} up`]),
     ]);
     writeFileSync(`/proc/sys/net/ipv4/conf/${link}/route_localnet`, '1');
     // It stays on afterwards, as with Docker and libvirt: by then something else may rely on it.
@@ -122,10 +121,7 @@ export class Switch {
   async plug(port: string, pid: number, address: string): Promise<void> {
     // The same hardware address on every boot keeps the neighbours' ARP caches true.
     const hardwareAddress = ['02:00', ...address.split('.').map((byte) => Number(byte).toString(16))].join(':');
-    await this.#configure([
-      `link add ${port} type veth peer name eth0 address ${hardwareAddress} netns ${pid}`,
-      `link set ${port} master lan up`,
-    ]);
+    await this.#addCable(port, address, `name eth0 address ${hardwareAddress} netns ${pid}`);
     await ip(this.#env, inNetworkOf(pid), [
       'link set lo up',
       `address add ${address}/24 dev eth0`,
@@ -146,6 +142,15 @@ export class Switch {
   async stop(): Promise<void> {
     this.#holder.kill();
     await this.#holder.exited;
+  }
+
+  /** `farEnd` describes the other end to `ip link add`, which is going to have `address`. */
+  async #addCable(port: string, address: string, farEnd: string): Promise<void> {
+    const index = FIRST_PORT_INDEX + Number(address.split('.').at(-1));
+    await this.#configure([
+      `link add ${port} index ${index} type veth peer ${farEnd}`,
+      `link set ${port} master lan up`,
+    ]);
   }
 
   #configure(commands: string[]): Promise<string> {
