@@ -28,6 +28,11 @@ export interface Leadership {
 const RENEWALS_PER_LEASE = 4;
 /** However long the lease, one who does not lead tries this often. */
 const CANDIDATE_STEP_MS = 250;
+/**
+ * It looks this long after the tick on which the leader renews. A last renewal that it has missed when the leader's host
+ * is lost would start the Lease anew once etcd answers again.
+ */
+const CANDIDATE_LAG_MS = 20;
 
 /**
  * Calls `lead` each time that this process becomes the leader of `name`. It builds its state afresh, from reads made
@@ -79,6 +84,7 @@ class Candidate {
     while (!signal.aborted) {
       const startedMs = clock.monotonicMs();
       const renewInMs = untilTickMs(clock.nowMs(), this.#stepMs);
+      const lookInMs = CANDIDATE_STEP_MS - ((clock.nowMs() - CANDIDATE_LAG_MS) % CANDIDATE_STEP_MS);
       try {
         await this.#step(current);
         current = this.#term !== undefined;
@@ -86,7 +92,7 @@ class Candidate {
         current = false;
         log[hasReason(error, 'Conflict', 'AlreadyExists') ? 'debug' : 'warn'](`leader election: ${messageOf(error)}`);
       }
-      const stepMs = current ? renewInMs : Math.min(this.#stepMs, CANDIDATE_STEP_MS);
+      const stepMs = current ? renewInMs : Math.min(this.#stepMs, lookInMs);
       await sleep(clock, startedMs + stepMs - clock.monotonicMs(), signal);
     }
     await this.#resign();
