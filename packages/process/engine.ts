@@ -7,6 +7,7 @@ import { setFlagsFromString } from 'node:v8';
  */
 export function tuneForBursts(): void {
   setFlagsFromString('--max-inlined-bytecode-size=100 --max-inlined-bytecode-size-cumulative=200');
+  // The space for new objects grows in one step, as each smaller one would be paid for by copying what is in flight.
   setFlagsFromString('--no-parallel-scavenge --semi-space-growth-factor=16');
 }
 

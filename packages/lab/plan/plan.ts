@@ -45,8 +45,8 @@ export function mergeArguments(flags: Flags, userArguments: readonly string[]): 
   return [...kept.map(([name, value]) => `--${name}=${value}`), ...userArguments];
 }
 
-/** NATS and a lone etcd never need a second core, and Go's search for work to give it costs a fifth of their time. */
-function environmentOf(name: ProcessName, site: Site): ProcessPlan['env'] {
+/** NATS and a lone etcd never need a second core, and Go's search for work to give it costs up to a fifth of their time. */
+function goSettingsOf(name: ProcessName, site: Site): ProcessPlan['env'] {
   const isLight = name === 'nats' || (name === 'etcd' && hostsRunning(site, 'etcd').length === 1);
   return isLight ? { GOMAXPROCS: '1' } : undefined;
 }
@@ -57,7 +57,7 @@ export function planHost(host: Host, site: Site, bootId?: string): HostPlan {
   const processes = host.processes.map((name) => {
     const args = mergeArguments(recipes[name]({ host, site, files, bootId }), site.spec.args[name] ?? []);
     const healthAddress = args.findLast((arg) => arg.startsWith('--health-address='))?.split('=')[1] || undefined;
-    return { name, command: [...site.commands[name], ...args], env: environmentOf(name, site), healthAddress };
+    return { name, command: [...site.commands[name], ...args], env: goSettingsOf(name, site), healthAddress };
   });
   return { name: host.name, processes, files: files.planned };
 }
